@@ -1,5 +1,8 @@
 //! A failure that the client is told about.
 
+use std::{error::Error, fmt};
+
+use ref_cast::RefCast;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -9,8 +12,7 @@ use crate::json;
 ///
 /// A tool reports it as `isError` with the text `{"ok": false, "error": {code, message, details?}}`,
 /// so that the model can act on it. Other methods report it as a JSON-RPC error.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Failure {
     /// A constant for programs, such as `VERSION_CONFLICT`.
@@ -64,3 +66,24 @@ impl Failure {
         }
     }
 }
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Error for Failure {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(FailureCode::ref_cast(self))
+    }
+}
+
+/// The `source` of every [`Failure`], through which a wrapped failure is found again.
+///
+/// A boxed `anyhow::Error`, an `io::Error` and `#[error(transparent)]` cannot be downcast to the
+/// error that they wrap, but they all pass its `source` on.
+#[derive(Debug, RefCast, thiserror::Error)]
+#[error("{}", .0.code)]
+#[repr(transparent)]
+pub(crate) struct FailureCode(pub(crate) Failure);

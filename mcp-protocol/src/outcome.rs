@@ -1,9 +1,14 @@
 //! What a handler gives back.
 
+use std::error::Error;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Content, Failure, InputRequired, PromptMessage, ResourceContents, json};
+use crate::{
+    Content, Failure, InputRequired, PromptMessage, ResourceContents, failure::FailureCode,
+    input::OpenQuestions, json,
+};
 
 /// How a run of a handler ended. The host hands it to [`Exchange::finish`](crate::Exchange::finish).
 #[derive(Debug)]
@@ -23,6 +28,24 @@ pub enum Outcome {
     Failed(Failure),
     /// An unexpected error or a panic. The client learns nothing but that it happened.
     Fault,
+}
+
+impl Outcome {
+    /// The outcome of a handler that returned `error`.
+    ///
+    /// A [`Failure`] or an [`InputRequired`] counts wherever it is in the chain of sources, so it
+    /// can pass through `anyhow` or an error type of your own. Any other error is a
+    /// [`Fault`](Self::Fault), which you should log.
+    pub fn from_error(error: &(dyn Error + 'static)) -> Self {
+        let mut chain = std::iter::successors(Some(error), |&error| error.source());
+        let meant = chain.find_map(|error| match error.downcast_ref() {
+            Some(FailureCode(failure)) => Some(Self::Failed(failure.clone())),
+            None => error
+                .downcast_ref()
+                .map(|OpenQuestions(needed)| Self::InputRequired(needed.clone())),
+        });
+        meant.unwrap_or(Self::Fault)
+    }
 }
 
 /// The result of a tool.

@@ -9,7 +9,7 @@ use std::{
 use contract_revision::Contract;
 use http::request::Parts;
 use mcp_protocol::{
-    Activity, ItemKind, Signal,
+    Activity, Signal,
     http::{Origins, PublicUrl},
 };
 
@@ -17,7 +17,7 @@ use crate::{
     BuildError, Catalog, Shareable, Tenant,
     access::Access,
     call::Hook,
-    catalog::{Compiled, Identity},
+    catalog::{Compiled, Filter, Identity},
     http::Routes,
     runtime::{lock, within},
     shared::Shared,
@@ -36,7 +36,7 @@ pub(crate) struct Inner<S, U> {
     pub(crate) state: S,
     pub(crate) access: Access<U>,
     pub(crate) hook: Option<Hook<S, U>>,
-    pub(crate) filter: Option<Box<dyn Filter<U>>>,
+    pub(crate) filters: Vec<Box<dyn Filter<U>>>,
     pub(crate) compiled: RwLock<Arc<Compiled<S, U>>>,
     /// Keeps one swap from undoing another, without holding up requests while it compiles.
     pub(crate) swapping: Mutex<()>,
@@ -54,9 +54,6 @@ pub(crate) struct Inner<S, U> {
     /// The keys of [`Services::sign`](crate::Services::sign).
     pub(crate) signing: Arc<crate::KeyRing>,
 }
-
-pub(crate) trait Filter<U>: Fn(&U, ItemKind, &str) -> bool + Shareable {}
-impl<U, F: Fn(&U, ItemKind, &str) -> bool + Shareable> Filter<U> for F {}
 
 pub(crate) trait Tenants: Fn(&Parts) -> Option<Tenant> + Shareable {}
 impl<F: Fn(&Parts) -> Option<Tenant> + Shareable> Tenants for F {}
@@ -89,7 +86,8 @@ impl<S, U> Backend<S, U> {
     /// Calls in progress finish as they began. Each replica swaps its own.
     ///
     /// # Errors
-    /// A mistake in the new catalog. The old one stays.
+    /// A mistake in the new catalog, or a change that would rename a live tool, as adding `a_b`
+    /// beside `a.b` would. The old catalog stays.
     pub fn swap(
         &self,
         change: impl FnOnce(Catalog<S, U>) -> Catalog<S, U>,
@@ -104,6 +102,7 @@ impl<S, U> Backend<S, U> {
             Ok(old.server.clone().with_catalog(catalog))
         })?;
         self.0.access.check_scopes(&new)?;
+        check_names(&old.contract, &new.contract)?;
         let changes = old.server.catalog().changes(new.server.catalog());
         *self
             .0
@@ -201,6 +200,21 @@ impl<S, U> Backend<S, U> {
             tracing::error!("the activity sink panicked");
         }
     }
+}
+
+/// Clients go on calling the names that they have listed, so no action that stays may change its own.
+fn check_names(old: &Contract, new: &Contract) -> Result<(), BuildError> {
+    old.tools().try_for_each(|tool| match new.tool_name(&tool.action.path) {
+        Some(name) if name != tool.name => Err(BuildError::setting(
+            &format!("action `{}`", tool.action.path),
+            format!(
+                "its live tool `{}` would be renamed `{name}`, since an action whose path gives \
+                 the same name was added or removed",
+                tool.name
+            ),
+        )),
+        _ => Ok(()),
+    })
 }
 
 impl<S, U> Clone for Backend<S, U> {

@@ -2,24 +2,25 @@
 
 use std::{
     fmt,
+    marker::PhantomData,
     sync::{Arc, Mutex, RwLock},
 };
 
 use contract_revision::DEFAULT_NAMESPACE;
 use http::request::Parts;
 use mcp_protocol::{
-    Activity, CacheHint, Icon, ItemKind, Limits, Server,
+    Activity, CacheHint, Icon, Limits, Server,
     http::{Origins, PublicUrl},
 };
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Backend, BuildError, Call, Catalog, Declare, Handling, KeyRing, Next, Output, Relay, Runtime,
-    Shareable, Tenant,
+    Backend, BuildError, Call, Catalog, Declare, Handling, Item, KeyRing, Next, Output, Relay,
+    Runtime, Shareable, Tenant,
     access::{App, Plan},
-    backend::{ActivitySink, Filter, Inner, Tenants},
+    backend::{ActivitySink, Inner, Tenants},
     call::{Hook, Running},
-    catalog::{Compiled, Identity},
+    catalog::{Compiled, Filter, Identity},
     http::Routes,
     shared::Shared,
     store::{MemoryStore, Store},
@@ -27,16 +28,36 @@ use crate::{
 
 /// The settings and the catalog of a [`Backend`].
 ///
-/// [`state`](Self::state) and `oauth` fix the types that handlers see, so they come first.
+/// A setting that has one value can be given once. A second value is an error from
+/// [`build`](Self::build), and never replaces the first.
+///
+/// [`state`](Self::state), `oauth` and `identity_provider` fix the types that handlers see, so they
+/// come before any action, hook or filter. The compiler checks that, and infers `Stage` by itself:
+///
+/// ```compile_fail,E0599
+/// let builder = mcp_backend::Backend::builder("app", "https://app.example.com")
+///     .around(async |call, next| next.run(call).await)
+///     .state(7);
+/// ```
 #[must_use]
-pub struct Builder<S = (), U = ()> {
+pub struct Builder<S = (), U = (), Stage = Filled> {
     pub(crate) settings: Settings,
     state: S,
     access: Plan<U>,
     catalog: Catalog<S, U>,
     hook: Option<Hook<S, U>>,
-    filter: Option<Box<dyn Filter<U>>>,
+    filters: Vec<Box<dyn Filter<U>>>,
+    stage: PhantomData<Stage>,
 }
+
+/// The stage of a [`Builder`] that has no action, hook or filter yet, so that its types can still
+/// change. Name it in a function whose builder is later given a state or OAuth.
+#[derive(Debug)]
+pub enum Unfilled {}
+
+/// The stage of a [`Builder`] that takes actions, hooks and filters, and can be built.
+#[derive(Debug)]
+pub enum Filled {}
 
 pub(crate) struct Settings {
     identity: Identity,
@@ -54,12 +75,36 @@ pub(crate) struct Settings {
     end_stale_sessions: bool,
     pub(crate) history: Option<Arc<crate::activity::History>>,
     pub(crate) mounts: crate::http::Mounts,
-    pub(crate) mistake: Option<BuildError>,
+    /// The names of the settings that have been given.
+    given: Vec<&'static str>,
+    mistake: Option<BuildError>,
+}
+
+impl Settings {
+    /// Notes a mistake, for [`Builder::build`] to report.
+    pub(crate) fn refuse(&mut self, setting: &str, problem: &str) {
+        (self.mistake).get_or_insert(BuildError::setting(setting, problem));
+    }
+
+    /// Notes that `setting` is being given, which is a mistake the second time.
+    pub(crate) fn claim(&mut self, setting: &'static str) {
+        let problem = match setting {
+            "keys" | "store" => "is given twice; `OAuth::new` gives it too, for the whole backend",
+            _ => "is given twice, and one would be ignored",
+        };
+        match self.given.contains(&setting) {
+            true => self.refuse(setting, problem),
+            false => self.given.push(setting),
+        }
+    }
 }
 
 impl Backend {
     /// Starts the app `name`, which is reached at the origin `public_url`.
-    pub fn builder(name: impl Into<String>, public_url: impl Into<String>) -> Builder {
+    pub fn builder<Stage>(
+        name: impl Into<String>,
+        public_url: impl Into<String>,
+    ) -> Builder<(), (), Stage> {
         let server = contract_revision::Server::new(name, "0.0.0");
         let settings = Settings {
             identity: Identity {
@@ -82,50 +127,32 @@ impl Backend {
             end_stale_sessions: false,
             history: None,
             mounts: Default::default(),
+            given: Vec::new(),
             mistake: None,
         };
-        Builder {
-            settings,
-            state: (),
-            access: Plan::public(),
-            catalog: Catalog::default(),
-            hook: None,
-            filter: None,
-        }
+        Builder::new(settings, (), Plan::public())
     }
 }
 
-impl<U: Shareable> Builder<(), U> {
+impl<U> Builder<(), U, Unfilled> {
     /// Gives every handler `state`, such as a database pool.
-    pub fn state<S: Shareable>(self, state: S) -> Builder<S, U> {
-        self.retype("state", |(), access| (state, access))
+    pub fn state<S: Shareable, Stage>(self, state: S) -> Builder<S, U, Stage> {
+        self.retype(|(), access| (state, access))
+    }
+}
+
+impl<S, U> Builder<S, U, Unfilled> {
+    /// Changes the types that handlers see.
+    pub(crate) fn retype<T, V, Stage>(
+        self,
+        change: impl FnOnce(S, Plan<U>) -> (T, Plan<V>),
+    ) -> Builder<T, V, Stage> {
+        let (state, access) = change(self.state, self.access);
+        Builder::new(self.settings, state, access)
     }
 }
 
 impl<S: Shareable, U: Shareable> Builder<S, U> {
-    /// Changes the types that handlers see, for the method `by`.
-    pub(crate) fn retype<T, V>(
-        mut self,
-        by: &str,
-        change: impl FnOnce(S, Plan<U>) -> (T, Plan<V>),
-    ) -> Builder<T, V> {
-        if !self.catalog.is_empty() || self.hook.is_some() || self.filter.is_some() {
-            self.settings.mistake.get_or_insert(BuildError::setting(
-                by,
-                "call it before adding actions, a hook or a filter",
-            ));
-        }
-        let (state, access) = change(self.state, self.access);
-        Builder {
-            settings: self.settings,
-            state,
-            access,
-            catalog: Catalog::default(),
-            hook: None,
-            filter: None,
-        }
-    }
-
     /// Adds a query or a mutation; see [`Declare`] for what `action` can be.
     pub fn action<D: Declare, F: Handling<D::Result>>(
         self,
@@ -152,141 +179,24 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         mut self,
         hook: impl Fn(Call<S, U>, Next<S, U>) -> F + Shareable,
     ) -> Self {
-        if self
-            .hook
-            .replace(Box::new(move |(call, next)| -> Running {
-                Box::pin(hook(call, next))
-            }))
-            .is_some()
-        {
-            self.settings.mistake.get_or_insert(BuildError::setting(
-                "around",
-                "there is one hook; the second would drop the first",
-            ));
-        }
-        self
-    }
-
-    /// Shows a user only the items for which `shows` is true, given a tool's or prompt's name, a
-    /// URI or a URI template. An agent cannot call or read the others either. Every filter that is
-    /// added must agree.
-    pub fn filter(mut self, shows: impl Fn(&U, ItemKind, &str) -> bool + Shareable) -> Self {
-        let earlier = self.filter.take();
-        self.filter = Some(Box::new(move |user: &U, kind, key: &str| {
-            earlier
-                .as_ref()
-                .is_none_or(|earlier| earlier(user, kind, key))
-                && shows(user, kind, key)
+        self.settings.claim("around");
+        self.hook = Some(Box::new(move |(call, next)| -> Running {
+            Box::pin(hook(call, next))
         }));
         self
     }
 
-    fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
-        change(&mut self.settings);
+    /// Shows a user only the items for which `shows` is true. An agent cannot call or read the
+    /// others either. Every filter that is added must agree.
+    ///
+    /// ```
+    /// # let builder = mcp_backend::Backend::builder("app", "https://app.example.com");
+    /// # fn is_admin(_: &()) -> bool { false }
+    /// let builder = builder.filter(|user, item| is_admin(user) || !item.path.starts_with("admin."));
+    /// ```
+    pub fn filter(mut self, shows: impl Fn(&U, Item<'_>) -> bool + Shareable) -> Self {
+        self.filters.push(Box::new(shows));
         self
-    }
-
-    /// Sets the app's version, which is no part of the contract.
-    pub fn version(self, version: impl Into<String>) -> Self {
-        self.set(|settings| settings.identity.server.version = version.into())
-    }
-
-    /// Sets the app's name as people see it.
-    pub fn title(self, title: impl Into<String>) -> Self {
-        self.set(|settings| settings.identity.server.title = Some(title.into()))
-    }
-
-    /// Says what the app is.
-    pub fn description(self, description: impl Into<String>) -> Self {
-        self.set(|settings| settings.identity.server.description = Some(description.into()))
-    }
-
-    /// Tells a model how to use the app.
-    pub fn instructions(self, instructions: impl Into<String>) -> Self {
-        self.set(|settings| settings.identity.server.instructions = Some(instructions.into()))
-    }
-
-    /// Adds an icon for the app.
-    pub fn icon(self, icon: Icon) -> Self {
-        self.set(|settings| settings.identity.icons.push(icon))
-    }
-
-    /// Replaces `clank` in paths, headers, tokens and `_meta` keys.
-    pub fn namespace(self, namespace: impl Into<String>) -> Self {
-        self.set(|settings| settings.identity.namespace = namespace.into())
-    }
-
-    /// Serves MCP at `path` in place of `/__clank/mcp`.
-    pub fn mcp_path(self, path: impl Into<String>) -> Self {
-        self.set(|settings| settings.mcp_path = Some(path.into()))
-    }
-
-    /// Adds another origin at which the app is reached. A token or session works only at its own.
-    pub fn public_url(self, url: impl Into<String>) -> Self {
-        self.set(|settings| settings.urls.push(url.into()))
-    }
-
-    /// Lets pages at `origin` call a public app; `*` means any page. A protected app allows any.
-    pub fn allow_origin(self, origin: impl Into<String>) -> Self {
-        self.set(|settings| settings.origins.push(origin.into()))
-    }
-
-    /// Serves many apps from this one catalog. `resolve` names each request's tenant, cheaply; the
-    /// request's `Host` must then be that tenant's.
-    pub fn tenants(self, resolve: impl Fn(&Parts) -> Option<Tenant> + Shareable) -> Self {
-        self.set(|settings| settings.tenants = Some(Box::new(resolve)))
-    }
-
-    /// Takes each request's [`Peer`](crate::Peer) from the last IP address in the header `name`,
-    /// such as `x-forwarded-for`. Your proxy must set it on every request, or clients can.
-    pub fn peer_header(self, name: &str) -> Self {
-        self.set(|settings| {
-            settings.peer_header = name.parse().ok();
-            if settings.peer_header.is_none() {
-                let mistake = BuildError::setting("peer_header", "must be the name of a header");
-                settings.mistake.get_or_insert(mistake);
-            }
-        })
-    }
-
-    /// Lets clients reuse lists and discovery.
-    pub fn cache(self, hint: CacheHint) -> Self {
-        self.set(|settings| settings.identity.cache = hint)
-    }
-
-    /// Replaces the default limits.
-    pub fn limits(self, limits: Limits) -> Self {
-        self.set(|settings| settings.limits = limits)
-    }
-
-    /// Sets the host's keys. Without them each start draws its own, and so ends legacy sessions.
-    pub fn keys(self, keys: KeyRing) -> Self {
-        self.set(|settings| settings.keys = Some(keys))
-    }
-
-    /// Keeps tasks and session records in `store`, and not in memory.
-    pub fn store(self, store: impl Store) -> Self {
-        self.set(|settings| settings.store = Some(Arc::new(store)))
-    }
-
-    /// Connects this replica to the others.
-    pub fn relay(self, relay: impl Relay) -> Self {
-        self.set(|settings| settings.relay = Some(Arc::new(relay)))
-    }
-
-    /// Runs on `runtime`.
-    pub fn runtime(self, runtime: impl Runtime) -> Self {
-        self.set(|settings| settings.runtime = Some(Box::new(runtime)))
-    }
-
-    /// Tells `sink` of each attempt to call a tool.
-    pub fn on_activity(self, sink: impl Fn(&Tenant, Activity) + Shareable) -> Self {
-        self.set(|settings| settings.on_activity = Some(Box::new(sink)))
-    }
-
-    /// Ends legacy sessions when the contract changes. By default they live on and are told.
-    pub fn end_stale_sessions(self) -> Self {
-        self.set(|settings| settings.end_stale_sessions = true)
     }
 
     /// Checks everything, and compiles the schemas.
@@ -300,7 +210,8 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
             access,
             catalog,
             hook,
-            filter,
+            filters,
+            ..
         } = self;
         if let Some(mistake) = settings.mistake {
             return Err(mistake);
@@ -309,6 +220,11 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         let runtime = runtime.ok_or_else(|| {
             BuildError::setting("runtime", "set one, or switch on the `tokio` feature")
         })?;
+        if settings.tenants.is_some() && settings.urls.len() > 1 {
+            let problem = "would be ignored beside `tenants`; give each `Tenant` its own URL";
+            return Err(BuildError::setting("public_url", problem));
+        }
+        let has_lasting_keys = settings.keys.is_some();
         let keys = settings
             .keys
             .unwrap_or_else(|| KeyRing::new(runtime.random()));
@@ -319,13 +235,15 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
                 false => Origins::Also(parse_all(&settings.origins)?),
             };
         let compiled = Compiled::new(catalog, &settings.identity, |catalog| {
-            let server =
+            let mut server =
                 Server::new(catalog, keys.for_protocol()).with_limits(settings.limits.clone())?;
-            Ok(if settings.end_stale_sessions {
-                server.ending_stale_sessions()
-            } else {
-                server
-            })
+            if settings.end_stale_sessions {
+                server = server.ending_stale_sessions();
+            }
+            if !has_lasting_keys {
+                server = server.with_ephemeral_keys();
+            }
+            Ok(server)
         })?;
         let routes = Routes::new(&settings.identity.namespace, settings.mcp_path)?;
         let sites: Vec<_> = urls.iter().cloned().map(Tenant::sole).collect();
@@ -346,7 +264,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
             state,
             access,
             hook,
-            filter,
+            filters,
             compiled: RwLock::new(Arc::new(compiled)),
             swapping: Mutex::new(()),
             identity: settings.identity,
@@ -364,11 +282,157 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
     }
 }
 
+impl<S, U, Stage> Builder<S, U, Stage> {
+    fn new(settings: Settings, state: S, access: Plan<U>) -> Self {
+        Self {
+            settings,
+            state,
+            access,
+            catalog: Catalog::default(),
+            hook: None,
+            filters: Vec::new(),
+            stage: PhantomData,
+        }
+    }
+
+    pub(crate) fn set(mut self, setting: &'static str, change: impl FnOnce(&mut Settings)) -> Self {
+        self.settings.claim(setting);
+        change(&mut self.settings);
+        self
+    }
+
+    /// Sets the app's version, which is no part of the contract.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        self.set("version", |settings| {
+            settings.identity.server.version = version.into()
+        })
+    }
+
+    /// Sets the app's name as people see it.
+    pub fn title(self, title: impl Into<String>) -> Self {
+        self.set("title", |settings| {
+            settings.identity.server.title = Some(title.into())
+        })
+    }
+
+    /// Says what the app is.
+    pub fn description(self, description: impl Into<String>) -> Self {
+        self.set("description", |settings| {
+            settings.identity.server.description = Some(description.into())
+        })
+    }
+
+    /// Tells a model how to use the app.
+    pub fn instructions(self, instructions: impl Into<String>) -> Self {
+        self.set("instructions", |settings| {
+            settings.identity.server.instructions = Some(instructions.into())
+        })
+    }
+
+    /// Adds an icon for the app.
+    pub fn icon(mut self, icon: Icon) -> Self {
+        self.settings.identity.icons.push(icon);
+        self
+    }
+
+    /// Replaces `clank` in paths, headers, tokens and `_meta` keys.
+    pub fn namespace(self, namespace: impl Into<String>) -> Self {
+        self.set("namespace", |settings| {
+            settings.identity.namespace = namespace.into()
+        })
+    }
+
+    /// Serves MCP at `path` in place of `/__clank/mcp`.
+    pub fn mcp_path(self, path: impl Into<String>) -> Self {
+        self.set("mcp_path", |settings| settings.mcp_path = Some(path.into()))
+    }
+
+    /// Adds another origin at which the app is reached. A token or session works only at its own.
+    pub fn public_url(mut self, url: impl Into<String>) -> Self {
+        self.settings.urls.push(url.into());
+        self
+    }
+
+    /// Lets pages at `origin` call a public app; `*` means any page. A protected app allows any.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.settings.origins.push(origin.into());
+        self
+    }
+
+    /// Serves many apps from this one catalog. `resolve` names each request's tenant, cheaply; the
+    /// request's `Host` must then be that tenant's.
+    pub fn tenants(self, resolve: impl Fn(&Parts) -> Option<Tenant> + Shareable) -> Self {
+        self.set("tenants", |settings| {
+            settings.tenants = Some(Box::new(resolve))
+        })
+    }
+
+    /// Takes each request's [`Peer`](crate::Peer) from the last IP address in the header `name`,
+    /// such as `x-forwarded-for`. Your proxy must set it on every request, or clients can.
+    pub fn peer_header(self, name: &str) -> Self {
+        self.set("peer_header", |settings| {
+            settings.peer_header = name.parse().ok();
+            if settings.peer_header.is_none() {
+                settings.refuse("peer_header", "must be the name of a header");
+            }
+        })
+    }
+
+    /// Lets clients reuse lists and discovery.
+    pub fn cache(self, hint: CacheHint) -> Self {
+        self.set("cache", |settings| settings.identity.cache = hint)
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        self.set("limits", |settings| settings.limits = limits)
+    }
+
+    /// Sets the host's keys, which replicas must share. Without them each start draws its own. Legacy
+    /// sessions outlive that, but signed links and calls that are waiting for input do not.
+    pub fn keys(self, keys: KeyRing) -> Self {
+        if (self.settings.keys.as_ref()).is_some_and(|given| given.reveal() == keys.reveal()) {
+            return self;
+        }
+        self.set("keys", |settings| settings.keys = Some(keys))
+    }
+
+    /// Keeps tasks and session records in `store`, and not in memory.
+    pub fn store(self, store: impl Store) -> Self {
+        self.set("store", |settings| settings.store = Some(Arc::new(store)))
+    }
+
+    /// Connects this replica to the others.
+    pub fn relay(self, relay: impl Relay) -> Self {
+        self.set("relay", |settings| settings.relay = Some(Arc::new(relay)))
+    }
+
+    /// Runs on `runtime`.
+    pub fn runtime(self, runtime: impl Runtime) -> Self {
+        self.set("runtime", |settings| {
+            settings.runtime = Some(Box::new(runtime))
+        })
+    }
+
+    /// Tells `sink` of each attempt to call a tool.
+    pub fn on_activity(self, sink: impl Fn(&Tenant, Activity) + Shareable) -> Self {
+        self.set("on_activity", |settings| {
+            settings.on_activity = Some(Box::new(sink))
+        })
+    }
+
+    /// Ends legacy sessions when the contract changes. By default they live on and are told.
+    pub fn end_stale_sessions(mut self) -> Self {
+        self.settings.end_stale_sessions = true;
+        self
+    }
+}
+
 fn parse_all(urls: &[String]) -> Result<Vec<PublicUrl>, BuildError> {
     urls.iter().map(|url| Ok(PublicUrl::parse(url)?)).collect()
 }
 
-impl<S, U> fmt::Debug for Builder<S, U> {
+impl<S, U, Stage> fmt::Debug for Builder<S, U, Stage> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
             .field("identity", &self.settings.identity)

@@ -3,8 +3,9 @@
 /// What a handler or the hook fails with.
 ///
 /// A [`Failure`](crate::Failure) is shown to the caller, and an
-/// [`InputRequired`](crate::InputRequired) asks it for input. Any other error is a fault: it goes
-/// to the log, and the caller learns only that the call failed.
+/// [`InputRequired`](crate::InputRequired) asks it for input, even if it is wrapped in
+/// `anyhow::Error` or is the source of another error. Any other error is a fault: it goes to the
+/// log, and the caller learns only that the call failed.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// A mistake in what a backend was built from. It names the setting or the item.

@@ -88,9 +88,9 @@ pub use mcp_protocol::{
 };
 
 pub use self::backend::Backend;
-pub use self::builder::Builder;
+pub use self::builder::{Builder, Filled, Unfilled};
 pub use self::call::{Call, Direct, Handling, Next, Output, Shareable};
-pub use self::catalog::{Catalog, Declaration, Declare, Explicit};
+pub use self::catalog::{Catalog, Declaration, Declare, Explicit, Item};
 pub use self::error::{BuildError, Error};
 pub use self::http::{Admitted, Body, Mount, Route};
 pub use self::keys::{InvalidKey, KeyCheckError, KeyRing};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use mcp_protocol::{
-    Caller, Context, Exchange, Outbox, Refusal, Reply, SessionRecord, Step, Timestamp,
+    Caller, Context, Exchange, ItemKind, Outbox, Refusal, Reply, SessionRecord, Step, Timestamp,
 };
 use tracing::Span;
 
 use crate::{
-    BoxFuture, Shareable,
+    BoxFuture, Item, Shareable,
     call::Origin,
     run,
     stream::{Started, Tap},
@@ -46,18 +46,18 @@ impl<S: Shareable, U: Shareable> Origin<S, U> {
         decide: impl FnOnce(&Context<'_>) -> T,
     ) -> T {
         let entropy = || self.backend.shared().runtime.random();
-        let filter = self
-            .backend
-            .0
-            .filter
-            .as_ref()
-            .map(|shows| move |kind, key: &str| shows(&self.user, kind, key));
+        let filters = &self.backend.0.filters;
+        let filter = |kind, key: &str| {
+            let action = (kind == ItemKind::Tool).then(|| self.compiled.tool(key));
+            let item = Item::new(kind, key, action.flatten(), &self.tenant);
+            filters.iter().all(|shows| shows(&self.user, item))
+        };
         let on_method = |method: &str| {
             Span::current().record("method", method);
         };
         let mut context = Context::new(caller, now, &entropy);
         context.record = record;
-        context.filter = filter.as_ref().map(|filter| filter as _);
+        context.filter = (!filters.is_empty()).then_some(&filter);
         context.on_method = Some(&on_method);
         decide(&context)
     }

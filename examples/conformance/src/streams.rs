@@ -12,7 +12,8 @@ use crate::Tool;
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) fn add(catalog: Catalog) -> Catalog {
-    catalog
+    let catalog = volatile_tool(catalog, "Not yet changed.".into());
+    volatile_prompt(catalog, "Not yet changed.".into())
         .action(
             Tool::new("test_tool_with_logging", "Logs three lines."),
             log,
@@ -39,34 +40,35 @@ pub(crate) fn add(catalog: Catalog) -> Catalog {
         .action(
             Tool::new("test_trigger_tool_change", "Changes the list of tools."),
             async |call, ()| {
-                let action = Action::new(
-                    Kind::Query,
-                    "volatile_tool",
-                    fresh_text(&call),
-                    json!({ "type": "object" }),
-                );
-                call.backend().swap(|catalog| {
-                    catalog
-                        .remove("volatile_tool")
-                        .action(action, async |_, arguments| Ok(arguments))
-                })?;
+                let description = fresh_text(&call);
+                call.backend()
+                    .swap(|catalog| volatile_tool(catalog.remove("volatile_tool"), description))?;
                 Ok(ToolResult::text("Changed."))
             },
         )
         .action(
             Tool::new("test_trigger_prompt_change", "Changes the list of prompts."),
             async |call, ()| {
-                let prompt = Prompt::new("volatile_prompt").description(fresh_text(&call));
+                let description = fresh_text(&call);
                 call.backend().swap(|catalog| {
-                    catalog
-                        .remove("volatile_prompt")
-                        .prompt(prompt, async |_, ()| {
-                            Ok(vec![PromptMessage::user("Again.")])
-                        })
+                    volatile_prompt(catalog.remove("volatile_prompt"), description)
                 })?;
                 Ok(ToolResult::text("Changed."))
             },
         )
+}
+
+fn volatile_tool(catalog: Catalog, description: String) -> Catalog {
+    let schema = json!({ "type": "object" });
+    let action = Action::new(Kind::Query, "volatile_tool", description, schema);
+    catalog.action(action, async |_, arguments| Ok(arguments))
+}
+
+fn volatile_prompt(catalog: Catalog, description: String) -> Catalog {
+    let prompt = Prompt::new("volatile_prompt").description(description);
+    catalog.prompt(prompt, async |_, ()| {
+        Ok(vec![PromptMessage::user("Again.")])
+    })
 }
 
 async fn log(call: Call, (): ()) -> Result<ToolResult, Error> {

@@ -22,7 +22,7 @@ const ADD: Query<Pair, i64> = Query::new("add", "Add two integers.");
 const ECHO: Query<Text, Explicit> = Query::new("echo", "Return the text.");
 
 /// The app, with no tools yet, as reached at `port`.
-pub fn app(port: u16) -> Builder {
+pub fn app<Stage>(port: u16) -> Builder<(), (), Stage> {
     Backend::builder("workload", format!("http://127.0.0.1:{port}")).mcp_path("/mcp")
 }
 

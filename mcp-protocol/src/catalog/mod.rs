@@ -74,6 +74,12 @@ impl Catalog {
         .collect()
     }
 
+    /// The place of the item with this name, URI or URI template among those of its kind, in the
+    /// order in which they were added.
+    pub fn index(&self, kind: ItemKind, key: &str) -> Option<usize> {
+        self.list(kind).position(key)
+    }
+
     /// The input schema of the tool that was added at `index`, compiled.
     pub fn tool_schema(&self, index: usize) -> Option<&Schema> {
         self.list(ItemKind::Tool).entries.get(index)?.input.as_ref()

@@ -4,8 +4,9 @@ mod answer;
 mod form;
 mod request;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, error::Error, fmt};
 
+use ref_cast::RefCast;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,8 +17,7 @@ pub use self::{
 use crate::{Client, Limits, json, rpc::RpcError};
 
 /// A handler's need for answers. As an error, it leaves the handler through `?`.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("this call needs input from the client")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputRequired {
     pub(crate) requests: BTreeMap<String, InputRequest>,
     pub(crate) memo: Option<Value>,
@@ -43,6 +43,24 @@ impl InputRequired {
         }
     }
 }
+
+impl fmt::Display for InputRequired {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this call needs input from the client")
+    }
+}
+
+impl Error for InputRequired {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(OpenQuestions::ref_cast(self))
+    }
+}
+
+/// The `source` of every [`InputRequired`], through which it is found inside a wrapping error.
+#[derive(Debug, RefCast, thiserror::Error)]
+#[error("no answer yet to {:?}", .0.requests.keys())]
+#[repr(transparent)]
+pub(crate) struct OpenQuestions(pub(crate) InputRequired);
 
 /// The client's answers from every round of a call so far.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

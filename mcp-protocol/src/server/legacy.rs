@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Dispatch, Link, Negotiated};
 use crate::{
-    Client, Context, LogLevel, Reply, Server, SessionId, SessionUpdate, Step, Version,
+    Client, Context, KeyRing, LogLevel, Reply, Server, SessionId, SessionUpdate, Step, Version,
     http::SESSION,
     json,
     message::{Request, optional, required, required_text},
@@ -30,9 +30,10 @@ impl Server {
         let declared: Map<String, Value> =
             optional(request.params.capabilities, "capabilities")?.unwrap_or_default();
         let session = opened.insert(Session {
-            id: link
-                .connection
-                .map_or_else(|| SessionId((context.entropy)()), |(id, _)| id),
+            id: link.connection.map_or_else(
+                || SessionId::new((context.entropy)(), context.caller),
+                |(id, _)| id,
+            ),
             client: Client::negotiate(version, &declared.into()),
             revision: self.catalog().0.revision_digest,
             expires_at: context.now + self.limits().session_lifetime,
@@ -46,7 +47,9 @@ impl Server {
             &json::sorted(result),
         );
         Ok(reply
-            .with(Detail::Session(session.sign(self.keys(), context.caller)))
+            .with(Detail::Session(
+                session.sign(self.session_keys(), context.caller),
+            ))
             .into())
     }
 
@@ -117,6 +120,21 @@ impl Server {
         }))
     }
 
+    pub(crate) fn session_keys(&self) -> &KeyRing {
+        self.0.public_session_key.as_ref().unwrap_or(self.keys())
+    }
+
+    fn verify_session(&self, text: &[u8], context: &Context<'_>) -> Option<Session> {
+        let mut session = Session::verify(text, self.session_keys(), context.caller, context.now)?;
+        if self.0.public_session_key.is_none() {
+            return Some(session);
+        }
+        // Anyone can sign such an id, so it must not reach another user's session or keep a
+        // record in the store for ever.
+        session.expires_at = (session.expires_at).min(context.now + self.limits().session_lifetime);
+        (session.id == SessionId::new(session.id.0, context.caller)).then_some(session)
+    }
+
     /// The live session that a message belongs to.
     pub(crate) fn session(
         &self,
@@ -144,7 +162,7 @@ impl Server {
             )));
         }
         let id = headers.get(&SESSION).ok_or_else(missing)?;
-        Session::verify(id.as_bytes(), self.keys(), context.caller, context.now)
+        self.verify_session(id.as_bytes(), context)
             .filter(|_| !context.record.is_some_and(|record| record.ended))
             .filter(|session| {
                 self.0.sessions_outlive_contract

@@ -28,6 +28,8 @@ pub struct Server(Arc<Settings>);
 struct Settings {
     catalog: Catalog,
     keys: KeyRing,
+    /// Signs session ids in place of `keys`, if those end with the process. It is no secret.
+    public_session_key: Option<KeyRing>,
     limits: Limits,
     sessions_outlive_contract: bool,
 }
@@ -63,6 +65,7 @@ impl Server {
         Self(Arc::new(Settings {
             catalog,
             keys,
+            public_session_key: None,
             limits: Limits::default(),
             sessions_outlive_contract: true,
         }))
@@ -90,6 +93,16 @@ impl Server {
     /// TypeScript clients do not initialize again after a 404.
     pub fn ending_stale_sessions(mut self) -> Self {
         Arc::make_mut(&mut self.0).sessions_outlive_contract = false;
+        self
+    }
+
+    /// Lets legacy sessions outlive the keys, for a host that draws new ones at each start.
+    ///
+    /// Session ids are then signed with a key that anyone knows. An id carries no authority, so a
+    /// client that makes one up gets only what `initialize` would have given it. It cannot name
+    /// another user's session, and request state is still sealed with the real keys.
+    pub fn with_ephemeral_keys(mut self) -> Self {
+        Arc::make_mut(&mut self.0).public_session_key = Some(KeyRing::new([0; 32]));
         self
     }
 

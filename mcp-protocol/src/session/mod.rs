@@ -5,6 +5,7 @@ mod record;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub(crate) use self::record::{SessionChange, too_many_subscriptions};
 pub use self::record::{SessionRecord, SessionUpdate};
@@ -17,6 +18,18 @@ const PAYLOAD: usize = 3 + 16 + 8 + 8;
 /// Names a legacy session or a stdio connection inside a host. It displays as 32 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionId(pub(crate) [u8; 16]);
+
+impl SessionId {
+    /// The id of a new session. For a user, its second half is a digest of the first half and the
+    /// user, so that the id itself shows whose it is.
+    pub(crate) fn new(mut random: [u8; 16], caller: &Caller) -> Self {
+        if let Some(subject) = caller.subject() {
+            let digest = Sha256::digest([&random[..8], subject.as_bytes()].concat());
+            random[8..].copy_from_slice(&digest[..8]);
+        }
+        Self(random)
+    }
+}
 
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

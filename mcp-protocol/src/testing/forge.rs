@@ -4,7 +4,7 @@ use crate::{Caller, Invocation, Server, state};
 
 /// An `Mcp-Session-Id` for `caller` whose signature is good, whatever `payload` holds.
 pub fn session_id(server: &Server, caller: &Caller, payload: &[u8]) -> String {
-    server.keys().sign(payload, &caller.binding())
+    server.session_keys().sign(payload, &caller.binding())
 }
 
 /// A `requestState` that opens as `plain` when the request of `call` is sent again.

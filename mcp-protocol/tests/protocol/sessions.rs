@@ -235,3 +235,25 @@ fn a_cancellation_reaches_only_its_own_sessions_request() {
             && !running.is_cancelled_by(&cancel(&other, json!(1)))
     );
 }
+
+#[test]
+fn an_id_that_anyone_can_sign_never_names_another_users_session() {
+    use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+    let pair = Pair::new(catalog());
+    let pair = pair.serving(pair.server.clone().with_ephemeral_keys());
+    let ada = pair.by(user("ada", &[])).speaking(LEGACY[0]);
+    let id = BASE64_URL_SAFE_NO_PAD
+        .decode(&ada.client.headers[SESSION])
+        .unwrap();
+    for (name, status) in [("ada", 200), ("bo", 404)] {
+        let caller = user(name, &[]);
+        let signed = testing::forge::session_id(&pair.server, &caller, &id[4..id.len() - 16]);
+        let sender = ada.by(caller);
+        let got = sender
+            .request("ping", json!({}))
+            .header(SESSION, signed)
+            .got();
+        assert_eq!(got.status, status);
+    }
+}

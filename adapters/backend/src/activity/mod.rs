@@ -31,7 +31,7 @@ pub use self::event::{Event, Filter};
 pub(crate) use self::history::History;
 #[cfg(feature = "devtools")]
 pub use self::page::render;
-use crate::{Backend, BuildError, Builder, Tenant, store::StoreError};
+use crate::{Backend, Builder, Tenant, store::StoreError};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -53,7 +53,7 @@ impl Default for Retention {
     }
 }
 
-impl<S, U> Builder<S, U> {
+impl<S, U, Stage> Builder<S, U, Stage> {
     /// Keeps a history of tool calls in the store, for [`Backend::activity`].
     pub fn keep_activity(mut self, retention: Retention) -> Self {
         if !(1..=10_000).contains(&retention.calls)
@@ -61,12 +61,11 @@ impl<S, U> Builder<S, U> {
             || retention.age > 30 * DAY
         {
             let problem = "keeps 1 to 10,000 calls, for more than no time and at most 30 days";
-            self.settings
-                .mistake
-                .get_or_insert(BuildError::setting("keep_activity", problem));
+            self.settings.refuse("keep_activity", problem);
         }
-        self.settings.history = Some(History::new(retention));
-        self
+        self.set("keep_activity", |settings| {
+            settings.history = Some(History::new(retention))
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
-use mcp_protocol::{Arguments, Failure, InputRequired, Outcome, ToolResult};
+use mcp_protocol::{Arguments, Failure, Outcome, ToolResult};
 
 use crate::{BoxFuture, Call, Error, MaybeSend, MaybeSync, runtime::lock};
 
@@ -113,26 +113,15 @@ impl<S, U> Call<S, U> {
             .await
         })
         .await;
-        let error = match result {
+        let error: &(dyn std::error::Error + 'static) = match result {
             Ok(Output(produced)) => return produced,
-            Err(error) => error,
+            Err(ref error) => &**error,
         };
-        Produced::Outcome(
-            match error
-                .downcast::<Failure>()
-                .map_err(|error| error.downcast::<InputRequired>())
-            {
-                Ok(failure) => Outcome::Failed(*failure),
-                Err(Ok(needed)) => Outcome::InputRequired(*needed),
-                Err(Err(fault)) => {
-                    tracing::error!(
-                        error = &*fault as &dyn std::error::Error,
-                        "a handler failed"
-                    );
-                    Outcome::Fault
-                }
-            },
-        )
+        let outcome = Outcome::from_error(error);
+        if matches!(outcome, Outcome::Fault) {
+            tracing::error!(error, "a handler failed");
+        }
+        Produced::Outcome(outcome)
     }
 }
 

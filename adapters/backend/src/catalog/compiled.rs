@@ -129,6 +129,12 @@ impl<S, U> Compiled<S, U> {
         &self.entries[invocation.kind() as usize][invocation.index()]
     }
 
+    /// The action behind the tool `name`.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Action> {
+        let index = self.server.catalog().index(ItemKind::Tool, name)?;
+        self.entries[ItemKind::Tool as usize][index].action.as_ref()
+    }
+
     /// The action at `path`, internal or not, and the schema of its arguments.
     pub(crate) fn action(&self, path: &str) -> Option<(&Arc<Entry<S, U>>, &Schema)> {
         match self.paths.get(path)? {

@@ -2,6 +2,7 @@
 
 mod compiled;
 mod declaration;
+mod filter;
 mod listing;
 mod published;
 #[cfg(feature = "views")]
@@ -20,6 +21,8 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::compiled::{Compiled, Entry, Identity};
 use self::declaration::Parts;
 pub use self::declaration::{Declaration, Declare, Explicit};
+pub(crate) use self::filter::Filter;
+pub use self::filter::Item;
 use crate::{
     BuildError, Call, Handling, Shareable,
     call::{Handler, Produced, erase},
@@ -137,15 +140,22 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
         self
     }
 
-    /// Removes whatever has this path, name, URI or URI template.
+    /// Removes whatever has this path, name, URI or URI template. If nothing does, that is a
+    /// mistake, since the item that was meant would stay on offer.
     pub fn remove(mut self, key: impl AsRef<str>) -> Self {
-        let key = key.as_ref();
+        let (key, before) = (key.as_ref(), self.len());
         self.actions.retain(|(parts, _)| parts.action.path != key);
         self.prompts.retain(|(prompt, _)| prompt.name() != key);
         self.resources.retain(|(resource, _)| resource.uri() != key);
         self.templates
             .retain(|(template, _)| template.uri_template() != key);
         self.completions.retain(|(of, _)| of != key);
+        if self.len() == before {
+            let problem =
+                "there is no such item; name an action by its path, not by its tool's name";
+            self.mistake
+                .get_or_insert(BuildError::setting(&format!("remove `{key}`"), problem));
+        }
         self
     }
 
@@ -178,13 +188,8 @@ fn contents(contents: Vec<ResourceContents>) -> Result<Produced, crate::Error> {
 }
 
 impl<S, U> Catalog<S, U> {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.actions.is_empty()
-            && self.prompts.is_empty()
-            && self.resources.is_empty()
-            && self.templates.is_empty()
-            && self.completions.is_empty()
-            && self.published.is_empty()
+    fn len(&self) -> usize {
+        self.actions.len() + self.prompts.len() + self.resources.len() + self.templates.len()
     }
 }
 

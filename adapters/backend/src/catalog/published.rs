@@ -1,10 +1,10 @@
 //! What a catalog says of itself: workflows, bucket policies and the actions resource.
 
 use contract_revision::{Bucket, Contract, ContractBuilder, Entry, Workflow};
-use mcp_protocol::{Caller, ItemKind, Outcome, Resource, ResourceContents};
+use mcp_protocol::{Outcome, Resource, ResourceContents};
 
 use crate::{
-    Backend, Call, Catalog, Shareable,
+    Call, Catalog, Shareable,
     call::{Handler, Produced, erase},
 };
 
@@ -18,10 +18,6 @@ pub(crate) struct Published {
 }
 
 impl Published {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.workflows.is_empty() && self.buckets.is_empty()
-    }
-
     pub(crate) fn add_to(&self, contract: ContractBuilder) -> ContractBuilder {
         let contract = self
             .workflows
@@ -49,24 +45,6 @@ impl<S, U> Catalog<S, U> {
     }
 }
 
-impl<S, U> Backend<S, U> {
-    /// Whether MCP's own lists would show `entry`: by scope, and by the host's filter.
-    pub(crate) fn shows(&self, user: &U, caller: &Caller, entry: Entry<'_>) -> bool {
-        let (kind, key) = match entry {
-            Entry::Tool(tool) => (ItemKind::Tool, tool.name),
-            Entry::Prompt(name, _) => (ItemKind::Prompt, name),
-            Entry::View(uri, _) | Entry::Resource(uri, _) => (ItemKind::Resource, uri),
-            Entry::ResourceTemplate(template, _) => (ItemKind::Template, template),
-        };
-        entry.scope().is_none_or(|scope| caller.allows(scope))
-            && self
-                .0
-                .filter
-                .as_ref()
-                .is_none_or(|shows| shows(user, kind, key))
-    }
-}
-
 /// The resource `<namespace>://actions`, and what reads it.
 pub(crate) fn actions_resource<S: Shareable, U: Shareable>(
     contract: &Contract,
@@ -87,7 +65,7 @@ pub(crate) fn actions_resource<S: Shareable, U: Shareable>(
                 (!app_only || client.supports(mcp_protocol::Capability::Apps))
                     && call
                         .backend()
-                        .shows(call.user(), invocation.caller(), entry)
+                        .shows(call.user(), invocation.caller(), call.tenant(), entry)
             },
         );
         Ok(ResourceContents::text(call.uri(), document.to_string()).mime_type(JSON))

@@ -122,7 +122,8 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         ];
         match self.authenticate_reader(tenant, head, now).await {
             Ok(reader) => {
-                let shown = |entry: Entry<'_>| self.shows(&reader.user, &reader.caller, entry);
+                let shown =
+                    |entry: Entry<'_>| self.shows(&reader.user, &reader.caller, tenant, entry);
                 let manifest = contract.manifest(self.0.access.is_protected(), shown);
                 respond(StatusCode::OK, headers, manifest.to_string())
             }

@@ -58,7 +58,7 @@ impl Mounts {
     }
 }
 
-impl<S, U> Builder<S, U> {
+impl<S, U, Stage> Builder<S, U, Stage> {
     /// Lets `mount` serve the paths below `/__<namespace>/<name>/`. `name` is in lower-case letters.
     pub fn mount(mut self, name: &'static str, mount: impl Mount) -> Self {
         let plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
@@ -72,12 +72,7 @@ impl<S, U> Builder<S, U> {
                 .is_some()
         {
             let problem = "needs a name in lower-case letters that nothing else has";
-            self.settings
-                .mistake
-                .get_or_insert(crate::BuildError::setting(
-                    &format!("mount `{name}`"),
-                    problem,
-                ));
+            self.settings.refuse(&format!("mount `{name}`"), problem);
         }
         self
     }

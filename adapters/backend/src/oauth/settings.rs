@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use contract_revision::DEFAULT_NAMESPACE;
 use oauth_server::{Config, ConfigError, Event, Resource, Rotation, Server};
 
 use super::{
@@ -10,7 +11,7 @@ use super::{
     issuer::{Host, Issuer},
 };
 use crate::{
-    BuildError, Builder, KeyRing, Shareable, Tenant,
+    BuildError, Builder, KeyRing, Shareable, Tenant, Unfilled,
     access::{App, Plan},
     store::Store,
 };
@@ -53,8 +54,9 @@ impl<U> OAuth<U> {
 
     /// Changes lifetimes, scopes, clients, limits, the way to sign in or the look of the pages.
     ///
-    /// The namespace and the resource's path are always the builder's, and so is the name unless it
-    /// is set here. Documents are fetched if there is a [`fetcher`](Self::fetcher).
+    /// The namespace and the resource's path are the builder's, and it is an error to set others
+    /// here. The name is the builder's unless it is set here. Documents are fetched if there is a
+    /// [`fetcher`](Self::fetcher).
     pub fn configure(mut self, change: impl FnOnce(&mut Config)) -> Self {
         change(&mut self.config);
         self
@@ -74,20 +76,24 @@ impl<U> OAuth<U> {
     }
 }
 
-impl<S: Shareable> Builder<S, ()> {
+impl<S> Builder<S, (), Unfilled> {
     /// Makes the app its own authorization server. Handlers then get the host's user.
-    pub fn oauth<U: Shareable>(mut self, oauth: OAuth<U>) -> Builder<S, U> {
-        (self.settings.store, self.settings.keys) = (Some(oauth.store), Some(oauth.keys));
+    pub fn oauth<U: Shareable, Stage>(self, oauth: OAuth<U>) -> Builder<S, U, Stage> {
         let protection = Protection::Own(Box::new(oauth.config), oauth.host);
-        self.retype("oauth", |state, _| (state, Plan::Protected(protection)))
+        self.store(oauth.store).keys(oauth.keys).protect(protection)
     }
 
     /// Takes the tokens of another authorization server. Handlers then get the host's user.
-    pub fn identity_provider<U: Shareable>(self, provider: Provider<U>) -> Builder<S, U> {
-        let protection = Protection::Provider(provider);
-        self.retype("identity_provider", |state, _| {
-            (state, Plan::Protected(protection))
-        })
+    pub fn identity_provider<U: Shareable, Stage>(
+        self,
+        provider: Provider<U>,
+    ) -> Builder<S, U, Stage> {
+        self.protect(Protection::Provider(provider))
+    }
+
+    fn protect<U, Stage>(mut self, protection: Protection<U>) -> Builder<S, U, Stage> {
+        self.settings.claim("oauth or identity_provider");
+        self.retype(|state, _| (state, Plan::Protected(protection)))
     }
 }
 
@@ -97,6 +103,7 @@ impl<U> Protection<U> {
         let name = identity.title.as_ref().unwrap_or(&identity.name);
         let tokens = match self {
             Self::Own(mut config, host) => {
+                check_conflicts(&config, &host, app)?;
                 if config.name.is_empty() {
                     config.name.clone_from(name);
                 }
@@ -124,6 +131,25 @@ impl<U> Protection<U> {
         };
         Guard::new(tokens, app.sites).map_err(mistake)
     }
+}
+
+/// Refuses a value in `config` that the builder's own setting would replace.
+fn check_conflicts<U>(config: &Config, host: &Host<U>, app: &App<'_>) -> Result<(), BuildError> {
+    let (field, owner) =
+        if ![DEFAULT_NAMESPACE, app.contract.namespace()].contains(&&*config.namespace) {
+            ("namespace", "Builder::namespace")
+        } else if (config.resource_path.as_deref()).is_some_and(|path| path != app.mcp_path) {
+            ("resource_path", "Builder::mcp_path")
+        } else if config.fetch_documents && host.fetcher.is_none() {
+            ("fetch_documents", "OAuth::fetcher")
+        } else {
+            return Ok(());
+        };
+    let setting = format!("OAuth setting `{field}`");
+    Err(BuildError::setting(
+        &setting,
+        format!("set it with `{owner}`"),
+    ))
 }
 
 fn mistake(error: ConfigError) -> BuildError {

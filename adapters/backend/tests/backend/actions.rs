@@ -229,8 +229,8 @@ async fn an_action_made_at_run_time_keeps_its_schemas() {
 #[tokio::test(start_paused = true)]
 async fn prompts_and_templates_take_typed_arguments_and_pass_the_filter() {
     let builder = app()
-        .filter(|(), _, key| key != "hidden")
-        .filter(|_, _, _| true)
+        .filter(|(), item| item.path != "hidden")
+        .filter(|_, _| true)
         .catalog(|catalog| {
             catalog
                 .prompt(Prompt::new("rank"), async |_, note: Note| {

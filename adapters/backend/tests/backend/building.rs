@@ -36,7 +36,16 @@ fn a_mistake_is_an_error_that_names_its_place() {
             app().catalog(|catalog| catalog.completion("none", async |_, _| Ok(Vec::new()))),
             "completion of `none`",
         ),
-        (with_tool(app()).state(()), "state: call it before"),
+        (app().keys(KeyRing::new([2; 32])), "keys: is given twice"),
+        (app().title("One").title("Two"), "title: is given twice"),
+        (
+            app().on_activity(|_, _| {}).on_activity(|_, _| {}),
+            "on_activity: is given twice",
+        ),
+        (
+            app().public_url("https://b.example").tenants(|_| None),
+            "public_url: would be ignored",
+        ),
         (
             app()
                 .around(async |call, next| next.run(call).await)
@@ -93,4 +102,47 @@ fn a_key_reads_the_same_however_it_was_saved() {
         assert!(bad.parse::<KeyRing>().is_err());
     }
     assert_eq!(format!("{ring:?}"), "KeyRing { keys: 2, .. }");
+}
+
+fn named(path: &'static str) -> impl FnOnce(Catalog) -> Catalog {
+    move |catalog| {
+        catalog.action(Query::<(), bool>::new(path, "A tool."), async |_, ()| {
+            Ok(true)
+        })
+    }
+}
+
+#[test]
+fn removing_what_is_not_there_is_an_error() {
+    let backend = app().catalog(named("admin.purge")).build().unwrap();
+    for wrong in ["admin_purge", "other"] {
+        let error = backend.swap(|catalog| catalog.remove(wrong)).unwrap_err();
+        assert!(
+            error.to_string().contains(&format!("remove `{wrong}`")),
+            "{error}"
+        );
+    }
+    backend
+        .swap(|catalog| catalog.remove("admin.purge"))
+        .unwrap();
+    assert_eq!(backend.contract().tools().count(), 0);
+}
+
+#[test]
+fn a_swap_never_renames_a_live_tool() {
+    let backend = app().catalog(named("a.b")).build().unwrap();
+    for rival in ["a_b", "a-b"] {
+        let error = backend.swap(named(rival)).unwrap_err().to_string();
+        assert!(error.contains("`a_b` would be renamed"), "{error}");
+    }
+    assert_eq!(backend.contract().tool_name("a.b"), Some("a_b"));
+
+    // Without its rival, `a.b` would take over the calls that were meant for `a_b`.
+    let both = app()
+        .catalog(named("a.b"))
+        .catalog(named("a_b"))
+        .build()
+        .unwrap();
+    both.swap(|catalog| catalog.remove("a_b")).unwrap_err();
+    both.swap(|catalog| catalog.remove("a.b")).unwrap();
 }

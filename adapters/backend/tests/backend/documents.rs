@@ -3,7 +3,7 @@ use mcp_backend::{Action, Builder, ItemKind, Kind, Step, Tenant, Workflow};
 use parity::{Snapshot, compare_tools};
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Got, LEGACY, MODERN, app};
+use crate::harness::{Client, Got, LEGACY, MODERN, app, keyless_app};
 
 fn offering(actions: impl IntoIterator<Item = Action>) -> Builder {
     actions.into_iter().fold(app(), |app, action| {
@@ -97,7 +97,7 @@ async fn the_manifest_and_the_actions_resource_show_what_tools_list_shows() {
     ];
     for version in [MODERN, LEGACY] {
         let builder = offering(actions.clone())
-            .filter(|(), kind, name| (kind, name) != (ItemKind::Tool, "hidden"));
+            .filter(|(), item| (item.kind, item.path) != (ItemKind::Tool, "hidden"));
         let client = Client::new(builder, version).await;
 
         let got = get(&client, "/__clank/manifest", &[]).await;
@@ -153,7 +153,7 @@ async fn a_workflow_is_checked_and_published_and_cannot_be_called() {
 
 #[tokio::test(start_paused = true)]
 async fn a_signature_outlives_a_key_rotation_and_serves_one_purpose_at_one_tenant() {
-    let services = |keys| app().keys(keys).build().unwrap().services();
+    let services = |keys| keyless_app().keys(keys).build().unwrap().services();
     let ring = mcp_backend::KeyRing::new([1; 32]);
     let signed = services(ring.clone()).sign("link", b"payload");
 

@@ -39,10 +39,13 @@ impl Runtime for Clock {
     }
 }
 
-pub(crate) fn app() -> Builder {
-    Backend::builder("app", "https://app.example")
-        .runtime(Clock(Instant::now()))
-        .keys(KeyRing::new([1; 32]))
+pub(crate) fn app<Stage>() -> Builder<(), (), Stage> {
+    keyless_app().keys(KeyRing::new([1; 32]))
+}
+
+pub(crate) fn keyless_app<Stage>() -> Builder<(), (), Stage> {
+    thread_local!(static START: Instant = Instant::now());
+    Backend::builder("app", "https://app.example").runtime(Clock(START.with(|start| *start)))
 }
 
 pub(crate) fn limits(change: impl FnOnce(&mut Limits)) -> Limits {

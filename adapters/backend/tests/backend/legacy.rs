@@ -256,6 +256,34 @@ async fn only_a_changed_session_has_a_record_and_the_oldest_gives_way() {
     assert_eq!(stored().await, 0);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_session_outlives_a_restart_without_keys_and_sealed_state_does_not() {
+    let start = || {
+        let builder = keyless_app().action(Tool::new("ask", "Asks."), async |call, ()| {
+            call.elicit::<Sure>("sure", "Sure?")
+                .map(|_| ToolResult::default())
+        });
+        builder.build().unwrap()
+    };
+    let (before, after) = (start(), start());
+    let legacy = Client::of(&before, LEGACY).await.at(&after);
+    let question = legacy.start("ask").await.message().await.unwrap();
+    assert_eq!(question["method"], "elicitation/create");
+
+    let modern = Client::of(&before, MODERN).await;
+    let asked = modern.call("ask", json!({})).await;
+    let retry = json!({ "name": "ask", "requestState": asked["requestState"] });
+    let refused = modern.at(&after).request("tools/call", retry).await;
+    assert_eq!(refused.json().await["error"]["code"], -32602);
+
+    // An app with keys of its own takes no such id.
+    let keyed = app().build().unwrap();
+    assert_eq!(
+        legacy.at(&keyed).request("ping", json!({})).await.status(),
+        404
+    );
+}
+
 struct Air(
     broadcast::Sender<Vec<u8>>,
     Mutex<broadcast::Receiver<Vec<u8>>>,
@@ -303,14 +331,13 @@ async fn answers_and_changes_cross_replicas_once() {
 #[tokio::test(start_paused = true)]
 async fn a_stream_on_a_new_replica_is_told_whenever_an_old_one_may_have_gone() {
     let (air, store) = (broadcast::Sender::new(16), MemoryStore::new());
-    let clock = Clock(tokio::time::Instant::now());
     let start = async |title: &str| {
         let relay = Air(air.clone(), Mutex::new(air.subscribe()));
         let replica = asking(&Count::default())
             .title(title)
             .store(store.clone())
             .relay(relay);
-        let replica = replica.runtime(clock).build().unwrap();
+        let replica = replica.build().unwrap();
         pass(1).await;
         replica
     };

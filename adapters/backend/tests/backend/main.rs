@@ -5,6 +5,8 @@ mod activity;
 mod building;
 mod calls;
 mod documents;
+mod errors;
+mod filter;
 mod harness;
 mod legacy;
 mod listening;

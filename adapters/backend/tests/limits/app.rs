@@ -78,7 +78,7 @@ async fn work(call: Call<AtomicUsize>, work: Work) -> Result<ToolResult, Error> 
     Ok(ToolResult::text("x".repeat(work.bytes)))
 }
 
-pub(crate) fn builder() -> Builder<AtomicUsize> {
+pub(crate) fn builder<Stage>() -> Builder<AtomicUsize, (), Stage> {
     Backend::builder("app", "https://app.example")
         .runtime(Virtual(Instant::now()))
         .peer_header("x-forwarded-for")

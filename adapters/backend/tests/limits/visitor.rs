@@ -53,7 +53,7 @@ pub(crate) fn protected_with(change: impl FnOnce(&mut Config)) -> App {
 }
 
 pub(crate) fn protected_from(
-    builder: Builder<AtomicUsize>,
+    builder: Builder<AtomicUsize, (), mcp_backend::Unfilled>,
     change: impl FnOnce(OAuth<()>) -> OAuth<()>,
 ) -> App {
     let oauth = OAuth::new(

@@ -72,7 +72,7 @@ impl Host {
         .on_event(move |_, event| host.events.lock().unwrap().push(event))
     }
 
-    pub(crate) fn builder(&self) -> Builder {
+    pub(crate) fn builder<Stage>(&self) -> Builder<(), (), Stage> {
         Backend::builder("todo", ORIGIN).runtime(self.clone())
     }
 

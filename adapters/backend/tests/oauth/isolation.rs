@@ -3,7 +3,7 @@
 //! The user, the client and the key are the same on both sides, and each thing that is refused
 //! abroad is then shown to work at home.
 
-use mcp_backend::{Builder, InputRequest, Query, Tenant, oauth};
+use mcp_backend::{Builder, InputRequest, Query, Tenant, Unfilled, oauth};
 use serde_json::{Value, json};
 
 use crate::app::{Client, Host, Nothing, ORIGIN, PASSWORD, VERIFIER, between, json};
@@ -27,7 +27,7 @@ async fn one_app_on_two_domains() {
     keep_apart(&host, host.builder().public_url(ABROAD)).await;
 }
 
-async fn keep_apart(host: &Host, builder: Builder) {
+async fn keep_apart(host: &Host, builder: Builder<(), (), Unfilled>) {
     let known = oauth::Client::new("desk", "Desk", ["http://127.0.0.1/callback"]);
     let builder = builder.oauth(host.oauth().configure(|config| config.clients.push(known)));
     let app = Client::of(builder.action(ASK, async |call, _| {

@@ -2,6 +2,7 @@
 
 mod app;
 mod authority;
+mod conflicts;
 mod erasure;
 mod grants;
 mod isolation;
