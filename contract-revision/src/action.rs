@@ -108,12 +108,19 @@ pub struct Action {
     pub internal: bool,
     /// The JSON Schema of its arguments.
     pub input_schema: Value,
-    /// The JSON Schema of the bare value that it returns; none if it returns explicit content.
+    /// The JSON Schema of the bare value that it returns, if it has one.
     pub output_schema: Option<Value>,
+    /// Whether `output_schema` describes the tool's whole structured content. Otherwise the tool
+    /// wraps the value as `{value, version?}`.
+    pub unwrapped: bool,
     /// The view that shows its result.
     pub view: Option<ViewBinding>,
     /// Further members of the tool, such as `icons`, `execution` and `_meta`.
     pub members: Map<String, Value>,
+    /// Whether `input_schema` came from a Rust type.
+    pub(crate) derived_input: bool,
+    /// Whether `output_schema` came from a Rust type.
+    pub(crate) derived_output: bool,
     /// Why a schema could not be derived.
     spoiled: Option<Problem>,
 }
@@ -139,8 +146,11 @@ impl Action {
             internal: false,
             input_schema,
             output_schema: None,
+            unwrapped: false,
             view: None,
             members: Map::new(),
+            derived_input: false,
+            derived_output: false,
             spoiled: None,
         }
     }
@@ -184,6 +194,7 @@ impl Action {
     /// Describes the bare value that the action returns.
     pub fn output_schema(mut self, schema: Value) -> Self {
         self.output_schema = Some(schema);
+        self.derived_output = false;
         self
     }
 
@@ -198,6 +209,11 @@ impl Action {
     pub fn member(mut self, name: impl Into<String>, value: Value) -> Self {
         self.members.insert(name.into(), value);
         self
+    }
+
+    /// Whether the schema of its arguments was derived from a Rust type, and not written by hand.
+    pub fn has_derived_arguments(&self) -> bool {
+        self.derived_input
     }
 
     /// Whether only a view is offered it, and not the model.
@@ -241,6 +257,11 @@ impl Action {
         {
             return Err(Problem::invalid("output schema", "a JSON Schema"));
         }
+        if self.unwrapped && self.output_schema.as_ref().is_some_and(Value::is_boolean) {
+            return Err(Problem::invalid("output schema", "an object, such as `{}`"));
+        }
+        #[cfg(feature = "schemars")]
+        self.check_derived_schemas()?;
         if let Some(own) = OWN_MEMBERS.iter().find(|m| self.members.contains_key(**m)) {
             return Err(Problem::OwnMember(own));
         }
@@ -252,5 +273,22 @@ impl Action {
             .chain(&mut self.output_schema)
             .chain(self.members.values_mut())
             .try_for_each(json::settle)
+    }
+
+    /// Refuses what clients would refuse. A hand-written schema is its author's choice, and no
+    /// client sees an internal action.
+    #[cfg(feature = "schemars")]
+    fn check_derived_schemas(&mut self) -> Result<(), Problem> {
+        if self.internal {
+            return Ok(());
+        }
+        if self.derived_input {
+            if let Some(name) = name::unportable_arguments(&self.input_schema).next() {
+                return Err(Problem::UnportableArgument(name.to_owned()));
+            }
+            crate::schema::check_patterns(&mut self.input_schema)?;
+        }
+        let output = self.output_schema.as_mut().filter(|_| self.derived_output);
+        output.map_or(Ok(()), crate::schema::check_patterns)
     }
 }

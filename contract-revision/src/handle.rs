@@ -38,6 +38,8 @@ pub struct Handle<A, R, const WRITES: bool> {
     idempotent: bool,
     open_world: bool,
     internal: bool,
+    #[cfg(feature = "schemars")]
+    recursive_arguments: bool,
     signature: PhantomData<fn(A) -> R>,
 }
 
@@ -53,6 +55,8 @@ impl<A, R, const WRITES: bool> Handle<A, R, WRITES> {
             idempotent: !WRITES,
             open_world: false,
             internal: false,
+            #[cfg(feature = "schemars")]
+            recursive_arguments: false,
             signature: PhantomData,
         }
     }
@@ -78,6 +82,14 @@ impl<A, R, const WRITES: bool> Handle<A, R, WRITES> {
     /// Hides the action from agents. The application can still call it.
     pub const fn internal(mut self) -> Self {
         self.internal = true;
+        self
+    }
+
+    /// Allows an argument whose type contains itself. Its schema is then published with `$defs` and
+    /// `$ref`, which some model providers refuse.
+    #[cfg(feature = "schemars")]
+    pub const fn recursive_arguments(mut self) -> Self {
+        self.recursive_arguments = true;
         self
     }
 
@@ -139,8 +151,13 @@ impl<A: schemars::JsonSchema, R, const WRITES: bool> Handle<A, R, WRITES> {
     ///
     /// [`Action::from`] derives both schemas.
     pub fn without_output_schema(self) -> Action {
-        match crate::input_schema::<A>() {
-            Ok(schema) => self.with_schema(schema),
+        // No model provider sees an internal action.
+        match crate::schema::arguments::<A>(self.recursive_arguments || self.internal) {
+            Ok(schema) => {
+                let mut action = self.with_schema(schema);
+                action.derived_input = true;
+                action
+            }
             Err(problem) => self.with_schema(Value::Null).spoiled_by(problem),
         }
     }
@@ -156,7 +173,11 @@ where
     fn from(handle: Handle<A, R, WRITES>) -> Self {
         let action = handle.without_output_schema();
         match crate::output_schema::<R>() {
-            Ok(schema) => action.output_schema(schema),
+            Ok(schema) => {
+                let mut action = action.output_schema(schema);
+                action.derived_output = true;
+                action
+            }
             Err(problem) => action.spoiled_by(problem),
         }
     }

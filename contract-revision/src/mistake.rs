@@ -54,9 +54,26 @@ pub enum Problem {
     /// A type contains itself, so its schema cannot be inlined.
     #[error(
         "the type `{0}` is recursive, which some model providers refuse; \
-         flatten it, or write its schema by hand"
+         flatten it, or allow it with `recursive_arguments()` on the action's handle"
     )]
     RecursiveType(String),
+    /// An argument has a name that makes Anthropic's API refuse the whole request.
+    #[error(
+        "some model providers refuse the name of its argument `{0}`; \
+         use 1 to 64 ASCII letters, digits, `_`, `-` and `.`"
+    )]
+    UnportableArgument(String),
+    /// A pattern is not an ECMA-262 regular expression under the `u` flag.
+    #[error(
+        "JavaScript clients cannot compile its pattern `{pattern}` ({reason}); \
+         write it as `new RegExp(pattern, \"u\")` takes it, with no flags and no needless backslash"
+    )]
+    UnportablePattern {
+        /// The pattern.
+        pattern: String,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// The arguments are an enum, or a struct with one flattened into it.
     #[error(
         "its arguments have `{0}` at the root, which some model providers refuse; \

@@ -69,3 +69,11 @@ pub(crate) fn assign<'a>(
     }
     names
 }
+
+/// The arguments whose names make Anthropic's API refuse a request. It checks only the top level.
+pub(crate) fn unportable_arguments(input_schema: &serde_json::Value) -> impl Iterator<Item = &str> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+    let properties = input_schema["properties"].as_object().into_iter().flatten();
+    let names = properties.map(|(name, _)| name.as_str());
+    names.filter(move |name| !(1..=64).contains(&name.len()) || !name.bytes().all(allowed))
+}

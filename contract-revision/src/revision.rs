@@ -46,6 +46,7 @@ fn visible(contract: &Contract) -> Value {
             "annotations": action.annotations(),
             "args": action.input_schema,
             "returns": action.output_schema,
+            "unwrapped": (action.unwrapped && action.output_schema.is_some()).then_some(true),
             "app": action.view.as_ref().map(|view| view.to_json()),
             "members": action.members,
         }))

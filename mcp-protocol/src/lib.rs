@@ -169,6 +169,7 @@ mod error;
 mod escape;
 mod exchange;
 mod failure;
+mod format;
 mod hex;
 pub mod http;
 mod input;
@@ -180,6 +181,7 @@ mod listener;
 mod message;
 mod meter;
 mod mirror;
+mod nulls;
 mod outbox;
 mod outcome;
 mod prompt;
@@ -221,6 +223,7 @@ pub use self::{
     limits::Limits,
     listener::{Heard, Listener},
     meter::Meter,
+    nulls::ArgumentType,
     outbox::{Opening, Outbox, Reader, Resumption, StreamId},
     outcome::{Outcome, ToolResult},
     prompt::{Prompt, PromptMessage, Role},

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Content,
+    ArgumentType, Content,
     description::{Description, described},
 };
 
@@ -17,6 +17,8 @@ pub struct Prompt {
     arguments: Vec<Value>,
     #[serde(skip)]
     pub(crate) schema: Option<Value>,
+    #[serde(skip)]
+    pub(crate) argument_type: Option<ArgumentType>,
 }
 
 impl Prompt {
@@ -26,6 +28,7 @@ impl Prompt {
             about: Description::named(name),
             arguments: Vec::new(),
             schema: None,
+            argument_type: None,
         }
     }
 
@@ -64,6 +67,12 @@ impl Prompt {
             schema: Some(schema),
             ..self
         }
+    }
+
+    /// Names the Rust type that the schema of its [`arguments`](Self::arguments) was derived from.
+    pub fn argument_type(mut self, argument_type: ArgumentType) -> Self {
+        self.argument_type = Some(argument_type);
+        self
     }
 }
 

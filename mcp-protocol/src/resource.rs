@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    Annotations, CacheHint,
+    Annotations, ArgumentType, CacheHint,
     description::{Description, described},
     json,
 };
@@ -41,6 +41,8 @@ pub struct ResourceTemplate {
     pub(crate) data: Data,
     #[serde(skip)]
     pub(crate) schema: Option<Value>,
+    #[serde(skip)]
+    pub(crate) argument_type: Option<ArgumentType>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -122,6 +124,7 @@ impl ResourceTemplate {
             about: Description::named(name),
             data: Data::default(),
             schema: None,
+            argument_type: None,
         }
     }
 
@@ -140,6 +143,12 @@ impl ResourceTemplate {
             schema: Some(schema),
             ..self
         }
+    }
+
+    /// Names the Rust type that the schema of its [`variables`](Self::variables) was derived from.
+    pub fn argument_type(mut self, argument_type: ArgumentType) -> Self {
+        self.argument_type = Some(argument_type);
+        self
     }
 }
 

@@ -10,14 +10,22 @@ use jsonschema::{
 };
 use serde_json::Value;
 
-use crate::{Arguments, ConfigError, Failure, Limits, arguments::invalid_input, screen};
+use crate::{
+    ArgumentType, Arguments, ConfigError, Failure, Limits, arguments::invalid_input, format,
+    nulls::Nulls, screen,
+};
 
 /// A compiled JSON Schema: 2020-12, or the draft that its `$schema` names. No `$ref` is fetched.
+/// Known formats, such as `email` and `date`, are checked.
 ///
 /// A [`Catalog`](crate::Catalog) holds one for each item. Use it directly to give other callers,
 /// such as a web route, exactly the checks that an MCP client gets.
 #[derive(Debug)]
-pub struct Schema(Validator<JsonText>);
+pub struct Schema {
+    validator: Validator<JsonText>,
+    /// Present if the schema was derived from a Rust type.
+    nulls: Option<Box<Nulls>>,
+}
 
 /// How many times mending may uncover more to mend, as in a string inside a parsed string.
 const MENDING_ROUNDS: usize = 4;
@@ -30,14 +38,52 @@ impl Schema {
     /// # Errors
     /// If it is not valid in its dialect, names an unknown dialect or refers outside itself.
     pub fn new(schema: &Value) -> Result<Self, ConfigError> {
+        Self::compile(schema, true)
+    }
+
+    /// Compiles `schema`, which was derived from `argument_type` if there is one.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_type(
+        schema: &Value,
+        argument_type: Option<ArgumentType>,
+    ) -> Result<Self, ConfigError> {
+        let nulls = argument_type.map(|argument_type| {
+            Box::new(Nulls {
+                schema: schema.clone(),
+                argument_type,
+            })
+        });
+        Ok(Self {
+            nulls,
+            ..Self::new(schema)?
+        })
+    }
+
+    /// Compiles an output schema. The tool has run by then, so no result is refused for its `format`.
+    pub(crate) fn for_results(schema: &Value) -> Result<Self, ConfigError> {
+        Self::compile(schema, false)
+    }
+
+    fn compile(schema: &Value, check_formats: bool) -> Result<Self, ConfigError> {
         let validator = jsonschema::options_for::<JsonText>()
             .offline()
-            .build(schema);
-        validator.map(Self).map_err(|error| {
-            ConfigError::new(
-                "schema",
-                format!("{error} (at `{}`)", error.instance_path()),
-            )
+            .should_validate_formats(check_formats)
+            .with_format("duration", format::is_duration)
+            .with_format("email", format::is_email)
+            .with_format("idn-email", format::is_email)
+            .with_format("uri", format::is_uri)
+            .build(schema)
+            .map_err(|error| {
+                ConfigError::new(
+                    "schema",
+                    format!("{error} (at `{}`)", error.instance_path()),
+                )
+            })?;
+        Ok(Self {
+            validator,
+            nulls: None,
         })
     }
 
@@ -45,7 +91,7 @@ impl Schema {
     /// `null` both mean `{}`.
     ///
     /// Where the only faults are `null` for an optional member or a string that holds JSON of the
-    /// right type, the result has those mended.
+    /// right type, the result has those mended. [`ArgumentType`] says when such a `null` stays.
     ///
     /// # Errors
     /// `INVALID_INPUT`, naming the path.
@@ -75,21 +121,29 @@ impl Schema {
             drop(document);
             return Ok(arguments);
         }
-        let mut arguments = arguments.clone();
-        for _ in 0..MENDING_ROUNDS {
-            match self.mend(&arguments, limits)? {
-                Some(mended) => arguments = mended,
-                None => break,
-            }
+        let (mut arguments, mut rounds) = (arguments.clone(), 0..MENDING_ROUNDS);
+        loop {
+            let checked = match &self.nulls {
+                Some(nulls) => nulls.remove_all(&arguments),
+                None => arguments.clone(),
+            };
+            let Some((path, problem)) = self.first_problem(&checked.0) else {
+                break;
+            };
+            let mended = rounds
+                .next()
+                .map(|_| self.mend(&arguments, &checked, limits));
+            arguments =
+                (mended.transpose()?.flatten()).ok_or_else(|| invalid_input(&path, &problem))?;
         }
-        self.first_problem(&arguments.0)
-            .map_or(Ok(arguments), |(path, problem)| {
-                Err(invalid_input(&path, &problem))
-            })
+        Ok(match &self.nulls {
+            Some(nulls) => nulls.remove_refused(arguments),
+            None => arguments,
+        })
     }
 
     pub(crate) fn fits(&self, value: JsonTextNode<'_>) -> bool {
-        self.0.is_valid(value)
+        self.validator.is_valid(value)
     }
 
     /// The path and the description of the first thing in `text` that does not fit.
@@ -99,25 +153,37 @@ impl Schema {
             Err(error) => return Some((String::new(), error.to_string())),
         };
         // Asking only whether it fits is the quicker way.
-        let error =
-            (!self.fits(document.root())).then(|| self.0.validate(document.root()).err())??;
+        let error = (!self.fits(document.root()))
+            .then(|| self.validator.validate(document.root()).err())??;
         let path = match error.kind() {
             Kind::Required {
                 property: Value::String(name),
             } => error.instance_path().join(name.as_str()).to_string(),
             _ => error.instance_path().to_string(),
         };
-        Some((path, error.masked_with("the value").to_string()))
+        let problem = match (error.kind(), allowed_values(&error).join(", ")) {
+            (Kind::Enum { .. }, values) => format!("the value is not one of {values}"),
+            (Kind::AnyOf { .. } | Kind::OneOfNotValid { .. }, values) if !values.is_empty() => {
+                format!("the value is not one of {values}, and fits no other choice in the schema")
+            }
+            _ => error.masked_with("the value").to_string(),
+        };
+        Some((path, problem))
     }
 
-    fn mend(&self, arguments: &Arguments, limits: &Limits) -> Result<Option<Arguments>, Failure> {
+    /// Mends in `arguments` the faults that the schema finds in `checked`, which may lack some nulls.
+    fn mend(
+        &self,
+        arguments: &Arguments,
+        checked: &Arguments,
+        limits: &Limits,
+    ) -> Result<Option<Arguments>, Failure> {
         let (mut value, mut changed) = (arguments.to_value(), false);
-        let (Ok(document), ..=MENDING_VALUES) = (JsonText::parse(&arguments.0), count(&value))
-        else {
+        let (Ok(document), ..=MENDING_VALUES) = (JsonText::parse(&checked.0), count(&value)) else {
             return Ok(None);
         };
         let mut faults = BTreeMap::new();
-        for error in self.0.iter_errors(document.root()) {
+        for error in self.validator.iter_errors(document.root()) {
             note_fault(&error, &mut faults);
         }
         for (path, wrong_type) in faults {
@@ -142,6 +208,24 @@ impl Schema {
             .map(|mended| screen(&mended.0, limits))
             .transpose()?;
         Ok(mended)
+    }
+}
+
+/// The constants that would have fitted where `error` is, as JSON.
+fn allowed_values(error: &ValidationError<'_>) -> Vec<String> {
+    match error.kind() {
+        Kind::Enum { options } => {
+            let options = options.as_array().into_iter().flatten();
+            options.map(Value::to_string).collect()
+        }
+        Kind::Constant { expected_value } => vec![expected_value.to_string()],
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => context
+            .iter()
+            .flatten()
+            .filter(|inner| inner.instance_path() == error.instance_path())
+            .flat_map(allowed_values)
+            .collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -3,7 +3,10 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::description::{Description, described};
+use crate::{
+    ArgumentType,
+    description::{Description, described},
+};
 
 /// A tool, as `tools/list` shows it.
 ///
@@ -18,6 +21,8 @@ pub struct Tool {
     #[serde(flatten)]
     pub(crate) about: Description,
     pub(crate) input_schema: Value,
+    #[serde(skip)]
+    pub(crate) argument_type: Option<ArgumentType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,6 +82,7 @@ impl Tool {
         Self {
             about: Description::named(name),
             input_schema,
+            argument_type: None,
             output_schema: None,
             annotations: None,
             task: TaskSupport::Forbidden,
@@ -86,7 +92,14 @@ impl Tool {
 
     described!();
 
-    /// Promises structured content that fits `schema`. Each result is checked against it.
+    /// Names the Rust type that the input schema was derived from.
+    pub fn argument_type(mut self, argument_type: ArgumentType) -> Self {
+        self.argument_type = Some(argument_type);
+        self
+    }
+
+    /// Promises structured content that fits `schema`. Each result is checked against it, apart
+    /// from `format`. Some clients do check that, and throw away a result that does not fit.
     pub fn output_schema(self, schema: Value) -> Self {
         Self {
             output_schema: Some(schema),

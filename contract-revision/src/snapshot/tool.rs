@@ -72,6 +72,11 @@ impl Hints {
 }
 
 impl ListedTool {
+    /// The arguments whose names some model providers refuse, such as `$top` or `ids[]`.
+    pub fn unportable_arguments(&self) -> impl Iterator<Item = &str> {
+        name::unportable_arguments(&self.input_schema)
+    }
+
     pub(super) fn from_tool(name: &str, tool: &Value) -> Result<Self, SnapshotError> {
         let path = namespaced(&tool["_meta"], "/actionPath");
         let mut rest = flatten(tool);

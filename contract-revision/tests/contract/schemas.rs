@@ -116,8 +116,7 @@ fn types_without_a_portable_schema_are_reported_with_their_actions() {
     let found: Vec<_> = mistakes.map(|m| (m.name, m.problem)).collect();
     let recursive = Problem::RecursiveType("Tree".into());
     let expected = [
-        ("tree.grow".into(), recursive.clone()),
-        ("tree.show".into(), recursive),
+        ("tree.grow".into(), recursive),
         ("shape.draw".into(), Problem::RootChoice("oneOf")),
     ];
     assert_eq!(found, expected);

@@ -7,8 +7,9 @@ use serde_json::{Value, value::RawValue};
 
 use super::{Contents, Stamp};
 use crate::{
-    CacheHint, Context, Prompt, Resource, ResourceTemplate, Schema, TaskSupport, Tool, Version,
-    description::Description, json, mirror::Mirrored, reply::Prepared, template::UriTemplate,
+    ArgumentType, CacheHint, ConfigError, Context, Prompt, Resource, ResourceTemplate, Schema,
+    TaskSupport, Tool, Version, description::Description, json, mirror::Mirrored, reply::Prepared,
+    template::UriTemplate,
 };
 
 /// One item, ready to be listed and called.
@@ -52,7 +53,7 @@ impl Entry {
 
     pub(super) fn prompt(prompt: &Prompt) -> Result<Self, String> {
         Ok(Self {
-            input: compile(prompt.schema.as_ref(), "argument")?,
+            input: compile(prompt.schema.as_ref(), prompt.argument_type, "argument")?,
             ..Self::new(&prompt.about.name, &prompt.about, prompt)
         })
     }
@@ -71,7 +72,7 @@ impl Entry {
     pub(super) fn template(template: &ResourceTemplate) -> Result<Self, String> {
         Ok(Self {
             template: Some(UriTemplate::parse(&template.uri_template)?),
-            input: compile(template.schema.as_ref(), "variable")?,
+            input: compile(template.schema.as_ref(), template.argument_type, "variable")?,
             mime_type: template.data.mime_type.clone(),
             cache: template.data.cache,
             ..Self::new(&template.uri_template, &template.about, template)
@@ -106,8 +107,13 @@ impl Entry {
                 tool.output_schema = None;
                 json::to_raw(&tool)
             }),
-            input: compile(Some(&tool.input_schema), "input")?,
-            output: compile(tool.output_schema.as_ref(), "output")?,
+            input: compile(Some(&tool.input_schema), tool.argument_type, "input")?,
+            output: tool
+                .output_schema
+                .as_ref()
+                .map(Schema::for_results)
+                .transpose()
+                .map_err(|error| invalid("output", &error))?,
             mirrored: Mirrored::collect(&tool.input_schema)?,
             app_only: tool.is_app_only(),
             task: tool.task,
@@ -123,11 +129,19 @@ impl Entry {
     }
 }
 
-fn compile(schema: Option<&Value>, role: &str) -> Result<Option<Schema>, String> {
+fn compile(
+    schema: Option<&Value>,
+    argument_type: Option<ArgumentType>,
+    role: &str,
+) -> Result<Option<Schema>, String> {
     schema
-        .map(Schema::new)
+        .map(|schema| Schema::with_type(schema, argument_type))
         .transpose()
-        .map_err(|error| format!("the {role} schema is invalid: {}", error.problem))
+        .map_err(|error| invalid(role, &error))
+}
+
+fn invalid(role: &str, error: &ConfigError) -> String {
+    format!("the {role} schema is invalid: {}", error.problem)
 }
 
 /// The value of [`Entry::fixed`].

@@ -10,8 +10,14 @@ const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
 pub(super) fn respell(mut schema: Value) -> Value {
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
     for field in fields.into_iter().flat_map(|fields| fields.values_mut()) {
-        if let Some(options) = options(field) {
-            (field["type"], field["oneOf"]) = ("string".into(), options);
+        remove_null(field);
+        // A 2025-06-18 client shows a `oneOf` as free text. Every revision has `enumNames`.
+        if let (Some(options), Some(keywords)) = (options(field), field.as_object_mut()) {
+            let column = |key| options.iter().map(|option| option[key].clone()).collect();
+            keywords.remove("oneOf");
+            keywords.insert("type".into(), "string".into());
+            keywords.insert("enum".into(), column("const"));
+            keywords.insert("enumNames".into(), column("title"));
         }
         if let Some(options) = options(&field["items"]) {
             field["items"] = json!({ "anyOf": options });
@@ -26,8 +32,21 @@ pub(super) fn respell(mut schema: Value) -> Value {
     schema
 }
 
+/// A form has no `null`, so a nullable field is shown as its plain type.
+fn remove_null(field: &mut Value) {
+    if let Some(Value::Array(types)) = field.get_mut("type") {
+        types.retain(|of| of != "null");
+        if let [only] = types.as_mut_slice() {
+            field["type"] = only.take();
+        }
+    }
+    if let Some(Value::Array(values)) = field.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+}
+
 /// An enum with documented variants is a `oneOf` with no type. A form wants a title for each value.
-fn options(choice: &Value) -> Option<Value> {
+fn options(choice: &Value) -> Option<Vec<Value>> {
     let mut options = Vec::new();
     for branch in choice["oneOf"]
         .as_array()
@@ -42,7 +61,7 @@ fn options(choice: &Value) -> Option<Value> {
             options.push(json!({ "const": value, "title": label.unwrap_or(value) }));
         }
     }
-    Some(options.into())
+    Some(options)
 }
 
 /// Says why a client of `version` could not show `schema`.

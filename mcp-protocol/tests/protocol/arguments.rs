@@ -230,3 +230,46 @@ fn a_key_that_serde_json_takes_for_a_value_is_refused() {
     }
     assert!(host().call("open", json!({ "$ref": "#" })).arguments()["$ref"].is_string());
 }
+
+#[test]
+fn a_format_is_checked_but_takes_what_people_and_rust_types_write() {
+    for (format, good, bad) in [
+        ("email", "jürgen@example.test", "not an address"),
+        ("email", "ada@bücher.example", "ada\u{a0}@example.test"),
+        ("uri", "https://a.example/Jürgen?ids[]=1|2", "a.example"),
+        ("uri", "http://[::1]/?q={a}", "https://a.example/a b"),
+        ("duration", "-PT1H0.5S", "soon"),
+        ("date", "2024-02-29", "2023-02-29"),
+        ("date-time", "2024-02-29T10:00:00Z", "2024-02-29"),
+    ] {
+        let schema = object(json!({ "a": { "type": "string", "format": format } }));
+        let host = Pair::new(catalog().tool(Tool::new("check", schema)));
+        let call = |text| host.call("check", json!({ "a": text }));
+        assert_eq!(call(good).arguments()["a"], good);
+        let error = failure(&call(bad).got().json());
+        assert!(
+            error["message"].as_str().unwrap().contains(format),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn null_stays_where_the_type_of_a_derived_schema_reads_it() {
+    #[derive(Deserialize)]
+    #[expect(dead_code, reason = "only its way of reading matters")]
+    struct Edit {
+        note: Option<String>,
+        #[serde(default)]
+        rank: u8,
+    }
+    let schema = object(json!({ "note": { "type": "string" }, "rank": { "type": "integer" } }));
+    let tool = Tool::new("edit", schema).argument_type(mcp_protocol::ArgumentType::of::<Edit>());
+    let host = Pair::new(catalog().tool(tool));
+    let arguments = |rank| {
+        host.call("edit", json!({ "note": null, "rank": rank }))
+            .arguments()
+    };
+    assert_eq!(arguments(Value::Null), json!({ "note": null }));
+    assert_eq!(arguments(json!("3")), json!({ "note": null, "rank": 3 }));
+}

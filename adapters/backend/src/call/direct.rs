@@ -52,6 +52,10 @@ impl<S: Shareable, U: Shareable> Direct<S, U> {
 
     /// Calls `action`.
     ///
+    /// The arguments travel as JSON. A field of `Option<Option<T>>` therefore needs
+    /// `skip_serializing_if = "Option::is_none"`, or serde writes its `None` as `null` and reads
+    /// that back as `Some(None)`.
+    ///
     /// # Errors
     /// The failure that an agent would see. A fault is logged, and comes as `TOOL_FAILED`.
     pub async fn call<A: Serialize, R: DeserializeOwned, const WRITES: bool>(

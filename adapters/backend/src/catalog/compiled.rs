@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use contract_revision::{Action, Contract, Item};
-use mcp_protocol::{CacheHint, Icon, Invocation, ItemKind, Schema, Server, TaskSupport};
+use mcp_protocol::{CacheHint, Icon, Invocation, ItemKind, Schema, Server, TaskSupport, Tool};
 use serde_json::json;
 
 use super::{listing, published};
@@ -103,16 +103,21 @@ impl<S, U> Compiled<S, U> {
             });
             let validation = match contract.tool_name(&action.path) {
                 Some(name) => {
-                    listed = listed
-                        .tool(listing::tool(name, action, &identity.namespace).task(parts.task));
+                    let tool = listing::tool(name, action, &identity.namespace).task(parts.task);
+                    listed = listed.tool(
+                        parts
+                            .argument_type
+                            .into_iter()
+                            .fold(tool, Tool::argument_type),
+                    );
                     tools.push(entry.clone());
                     Validation::Tool(tools.len() - 1)
                 }
-                None => {
-                    Validation::Internal(Schema::new(&action.input_schema).map_err(|error| {
-                        BuildError::setting(&format!("action `{}`", action.path), error)
-                    })?)
-                }
+                None => Validation::Internal(
+                    Schema::with_type(&action.input_schema, parts.argument_type).map_err(
+                        |error| BuildError::setting(&format!("action `{}`", action.path), error),
+                    )?,
+                ),
             };
             paths.insert(action.path.clone(), (entry, validation));
         }

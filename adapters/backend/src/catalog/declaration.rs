@@ -3,9 +3,9 @@
 use std::{fmt, marker::PhantomData};
 
 use contract_revision::{Action, Handle};
-use mcp_protocol::{Icon, TaskSupport, ToolResult};
+use mcp_protocol::{ArgumentType, Icon, TaskSupport, ToolResult};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{Error, call::Produced};
@@ -22,8 +22,18 @@ pub struct Declaration<A, R> {
 pub(crate) struct Parts {
     pub(crate) action: Action,
     pub(crate) task: TaskSupport,
+    /// What the handler reads its arguments as, unless their schema was written by hand.
+    pub(crate) argument_type: Option<ArgumentType>,
     #[cfg(feature = "views")]
     pub(crate) view: Option<mcp_apps::View>,
+}
+
+impl Parts {
+    /// Notes that the handler reads its arguments as an `A`.
+    pub(crate) fn read_as<A: DeserializeOwned>(mut self) -> Self {
+        self.argument_type = (self.action.has_derived_arguments()).then(ArgumentType::of::<A>);
+        self
+    }
 }
 
 impl<A, R> Declaration<A, R> {
@@ -31,6 +41,7 @@ impl<A, R> Declaration<A, R> {
         let parts = Parts {
             action,
             task: TaskSupport::Forbidden,
+            argument_type: None,
             #[cfg(feature = "views")]
             view: None,
         };
@@ -155,7 +166,11 @@ impl Declare for Action {
 
 impl Declaration<Value, Value> {
     /// For an action made at run time: its handler takes an `A` and returns a [`ToolResult`].
-    pub fn explicit<A>(self) -> Declaration<A, ToolResult> {
+    ///
+    /// An output schema is published as written, and describes what the handler gives to
+    /// [`ToolResult::structured`].
+    pub fn explicit<A>(mut self) -> Declaration<A, ToolResult> {
+        self.parts.action.unwrapped = true;
         Declaration {
             parts: self.parts,
             produce: content,

@@ -49,7 +49,10 @@ pub(crate) fn tool(name: &str, action: &Action, namespace: &str) -> Tool {
     tool = action
         .output_schema
         .iter()
-        .map(typed_result)
+        .map(|schema| match action.unwrapped {
+            true => schema.clone(),
+            false => typed_result(schema),
+        })
         .fold(tool, Tool::output_schema);
     for (member, value) in &action.members {
         tool = match (member.as_str(), value) {

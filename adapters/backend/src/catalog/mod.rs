@@ -12,8 +12,8 @@ use std::fmt;
 
 use contract_revision::input_schema;
 use mcp_protocol::{
-    Arguments, Completing, Failure, Outcome, Prompt, PromptMessage, Resource, ResourceContents,
-    ResourceTemplate,
+    ArgumentType, Arguments, Completing, Failure, Outcome, Prompt, PromptMessage, Resource,
+    ResourceContents, ResourceTemplate,
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -56,7 +56,7 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
     {
         let declaration = action.declare();
         self.actions.push((
-            declaration.parts,
+            declaration.parts.read_as::<D::Arguments>(),
             erase(handler, parse, declaration.produce),
         ));
         self
@@ -70,7 +70,11 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
         handler: impl Fn(Call<S, U>, A) -> F + Shareable,
     ) -> Self {
         let name = format!("prompt `{}`", prompt.name());
-        let prompt = self.with_schema::<A, _>(&name, prompt, Prompt::arguments);
+        let prompt = self.with_schema::<A, _>(&name, prompt, |prompt, schema| {
+            prompt
+                .arguments(schema)
+                .argument_type(ArgumentType::of::<A>())
+        });
         self.prompts.push((
             prompt,
             erase(handler, parse, |messages| {
@@ -114,7 +118,11 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
         handler: impl Fn(Call<S, U>, A) -> F + Shareable,
     ) -> Self {
         let name = format!("template `{}`", template.uri_template());
-        let template = self.with_schema::<A, _>(&name, template, ResourceTemplate::variables);
+        let template = self.with_schema::<A, _>(&name, template, |template, schema| {
+            template
+                .variables(schema)
+                .argument_type(ArgumentType::of::<A>())
+        });
         self.templates
             .push((template, erase(handler, parse, contents)));
         self

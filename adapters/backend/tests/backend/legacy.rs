@@ -97,8 +97,8 @@ async fn a_rust_enum_becomes_a_choice_and_a_nested_struct_is_named() {
         });
     let client = Client::new(builder, MODERN).await;
     let asked = client.call("order", json!({})).await;
-    let options = json!([{ "const": "Large", "title": "Large" }, { "const": "Small", "title": "Just a little" }]);
-    let fields = json!({ "size": { "type": "string", "oneOf": options }, "more": { "type": "array", "items": { "anyOf": options } } });
+    let size = json!({ "type": "string", "enum": ["Large", "Small"], "description": "- Small: Just a little" });
+    let fields = json!({ "size": size, "more": { "type": "array", "items": size } });
     assert_eq!(
         asked["inputRequests"]["order"]["params"]["requestedSchema"]["properties"],
         fields

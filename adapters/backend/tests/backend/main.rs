@@ -11,5 +11,6 @@ mod harness;
 mod legacy;
 mod listening;
 mod logging;
+mod schemas;
 mod tasks;
 mod views;

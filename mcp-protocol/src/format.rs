@@ -1,0 +1,34 @@
+//! The `format` checks that take more than JSON Schema's own definitions do.
+//!
+//! Those definitions refuse values that people write, and that Rust's usual types serialize.
+
+use jsonschema::formats;
+
+/// An address may have letters outside ASCII, as `jürgen@example.test` does.
+pub(crate) fn is_email(text: &str) -> bool {
+    formats::is_valid_email(text) || formats::is_valid_email(&masked(text, ""))
+}
+
+/// A URL may have the characters that browsers and `url::Url` leave unescaped.
+pub(crate) fn is_uri(text: &str) -> bool {
+    formats::is_valid_uri(text)
+        || text.split_once(':').is_some_and(|(scheme, rest)| {
+            formats::is_valid_uri(&format!("{scheme}:{}", masked(rest, "[]{}|^`\\")))
+                // The brackets of an IPv6 host must stay.
+                || formats::is_valid_uri(&format!("{scheme}:{}", masked(rest, "{}|^`\\")))
+        })
+}
+
+/// A duration may have a sign or a fraction, as ISO 8601 allows and `jiff` writes.
+pub(crate) fn is_duration(text: &str) -> bool {
+    formats::is_valid_duration(text)
+        || text.parse::<jiff::Span>().is_ok()
+        || text.parse::<jiff::SignedDuration>().is_ok()
+}
+
+/// `text` with a plain letter in place of each of `allowed`, and of all that is visible beyond ASCII.
+fn masked(text: &str, allowed: &str) -> String {
+    let is_allowed =
+        |c: char| allowed.contains(c) || !(c.is_ascii() || c.is_whitespace() || c.is_control());
+    text.replace(is_allowed, "a")
+}
