@@ -122,7 +122,8 @@
 //! ```
 //!
 //! A real host also stops reading a body at `Limits::body`, checks the scopes and the user of each
-//! `Access`, and now and then removes expired records. [`store::conformance`] tests its store.
+//! `Access`, carries out `Done::repair` when a user's record is damaged, and now and then removes
+//! expired records. [`store::conformance`] tests its store.
 //!
 //! # Non-goals
 //!
@@ -167,10 +168,10 @@ pub use {
     client::Client,
     engine::{
         Approval, Ask, Context, Credentials, DocumentRequest, Done, Failure, Holder, HostError,
-        Load, Session, Step, Verdict, Visitor,
+        Load, Session, Step, Sweep, SweepAsk, Verdict, Visitor,
     },
     grant::{Event, EventKind, Revocation},
-    resource::{Access, Bearer, BearerError, Challenge, Resource},
+    resource::{Access, Bearer, BearerError, Challenge, Resource, grant_allows},
     server::Server,
     settings::{Config, ConfigError, Limits, Scope, SignIn, Site},
     token_rotation::{

@@ -132,6 +132,8 @@ impl Server {
     /// Ends every grant, unredeemed code and open consent page of a user, as after a password
     /// reset. The result is the number of grants that were live. A replica whose clock is behind
     /// refuses this user's consent until it has caught up with `context`.
+    ///
+    /// To do this for all users, see [`Sweep::revoke_everyone`](crate::Sweep::revoke_everyone).
     pub fn revoke_all(&self, context: Context, subject: &str) -> Step<Result<usize, Failure>> {
         self.on_account(context, subject, Account::revoke_all)
     }

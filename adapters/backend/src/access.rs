@@ -50,6 +50,8 @@ pub(crate) struct Authenticated<U> {
     pub(crate) caller: Caller,
     /// What its rate is counted under: the grant, or else the peer.
     pub(crate) meter_key: Option<String>,
+    /// The store key of its grant, if its token is one of the app's own.
+    pub(crate) grant_key: Option<String>,
     /// When its token runs out.
     pub(crate) expires_at: Option<Timestamp>,
     /// The record of its legacy session.
@@ -126,6 +128,12 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         session_key: Option<String>,
         now: Timestamp,
     ) -> Result<Authenticated<U>, Denied> {
+        if !self.shared().has_right_key().await {
+            return Err(Denied {
+                refusal: Refusal::Unavailable,
+                challenge: None,
+            });
+        }
         match &self.0.access {
             Access::Public(user) => {
                 let session = match &session_key {
@@ -139,6 +147,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
                         .extensions
                         .get::<Peer>()
                         .map(|peer| tenant.key("peer", &peer.0)),
+                    grant_key: None,
                     expires_at: None,
                     session: session.map_err(|error| Denied {
                         refusal: unavailable(error),

@@ -22,6 +22,7 @@ use crate::{
     call::{Hook, Running},
     catalog::{Compiled, Filter, Identity},
     http::Routes,
+    keys::KeyGuard,
     shared::Shared,
     store::{MemoryStore, Store},
 };
@@ -225,6 +226,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
             return Err(BuildError::setting("public_url", problem));
         }
         let has_lasting_keys = settings.keys.is_some();
+        let key_guard = KeyGuard::new(settings.keys.clone(), settings.store.is_some());
         let keys = settings
             .keys
             .unwrap_or_else(|| KeyRing::new(runtime.random()));
@@ -257,7 +259,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         let store = settings
             .store
             .unwrap_or_else(|| Arc::new(MemoryStore::default()));
-        let shared = Shared::start(runtime, store, settings.relay, settings.limits);
+        let shared = Shared::start(runtime, store, settings.relay, settings.limits, key_guard);
         shared.arrive(compiled.contract.revision().as_str());
         Ok(Backend(Arc::new(Inner {
             shared,

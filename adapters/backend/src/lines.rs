@@ -92,6 +92,7 @@ impl<S: Shareable, U: Shareable + Clone> Connection<S, U> {
             user,
             extensions: Default::default(),
             meter_key: None,
+            grant_key: None,
         });
         let (step, listener) =
             origin.with_context(&self.caller, self.record.as_ref(), now, |context| {

@@ -7,7 +7,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use mcp_protocol::Timestamp;
 use sha2::Sha256;
 
-use crate::{Backend, Call, KeyRing, Tenant, shared::Shared, store::Store};
+use crate::{Backend, Call, Delegation, KeyRing, Tenant, shared::Shared, store::Store};
 
 /// A backend's store, clock, entropy and keys, as one tenant has them. It is cheap to clone.
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub struct Services {
     keys: Arc<KeyRing>,
     namespace: Arc<str>,
     tenant: Tenant,
+    /// The grant behind the call that these were made for, with all the scopes of its token.
+    pub(crate) caller: Option<Arc<Delegation>>,
 }
 
 impl<S, U> Backend<S, U> {
@@ -26,14 +28,24 @@ impl<S, U> Backend<S, U> {
             keys: self.0.signing.clone(),
             namespace: self.0.identity.namespace.as_str().into(),
             tenant: self.0.sites[0].clone(),
+            caller: None,
         }
     }
 }
 
 impl<S, U> Call<S, U> {
-    /// The services of this call's tenant.
+    /// The services of this call's tenant. They know the caller's grant, so a bucket link that is
+    /// made with them ends when the grant does.
     pub fn services(&self) -> Services {
-        self.backend().services().of(self.tenant().clone())
+        let grant = self.flight.origin.grant_key.clone();
+        let caller = grant.zip(self.invocation()).map(|(grant, invocation)| {
+            let scopes = invocation.caller().scopes().to_vec();
+            Arc::new(Delegation { grant, scopes })
+        });
+        Services {
+            caller,
+            ..self.backend().services().of(self.tenant().clone())
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use mcp_protocol::{Limits, Timestamp};
 
 use crate::{
     Relay, Runtime,
+    keys::KeyGuard,
     limits::{Gate, Ledger, Transfers},
     store::Store,
     stream::Hub,
@@ -33,6 +34,7 @@ pub(crate) struct Shared {
     pub(crate) transfers: Arc<Transfers>,
     /// Until when, in milliseconds, replicas of another contract may be running.
     pub(crate) rollout_over_by: AtomicU64,
+    key_guard: KeyGuard,
     next_sweep: AtomicU64,
     names: AtomicU64,
 }
@@ -43,6 +45,7 @@ impl Shared {
         store: Arc<dyn Store>,
         relay: Option<Arc<dyn Relay>>,
         limits: Limits,
+        key_guard: KeyGuard,
     ) -> Arc<Self> {
         let shared = Arc::new(Self {
             replica: u64::from_ne_bytes(runtime.random()),
@@ -56,6 +59,7 @@ impl Shared {
             session_records: Mutex::default(),
             task_records: Mutex::default(),
             rollout_over_by: AtomicU64::new(0),
+            key_guard,
             next_sweep: AtomicU64::new(0),
             names: AtomicU64::new(0),
         });
@@ -71,6 +75,11 @@ impl Shared {
         self.runtime.now()
     }
 
+    /// Whether this replica's host key is known to be the one that the store is used with.
+    pub(crate) fn has_right_key(&self) -> impl Future<Output = bool> {
+        self.key_guard.admits(&*self.store)
+    }
+
     /// A value that no replica has given before. It is cheaper than entropy, and is no secret.
     pub(crate) fn unique(&self) -> [u8; 16] {
         (u128::from(self.replica) << 64 | u128::from(self.names.fetch_add(1, Ordering::Relaxed)))
@@ -78,7 +87,7 @@ impl Shared {
     }
 
     /// Removes expired records in the background, at most once a minute. Requests call this, since
-    /// only requests make the store grow.
+    /// only requests make the store grow. The record of the host key is renewed at the same times.
     pub(crate) fn sweep(&self, now: Timestamp) {
         let now = now.as_millis();
         let claim = |due| (now >= due).then_some(now + SWEEP_PERIOD_MS);
@@ -88,6 +97,9 @@ impl Shared {
             .is_err()
         {
             return;
+        }
+        if let Some(renewal) = self.key_guard.renewal(&self.store) {
+            self.runtime.spawn(Box::pin(renewal));
         }
         let store = self.store.clone();
         self.runtime.spawn(Box::pin(async move {

@@ -72,6 +72,8 @@ impl Buckets {
 
     /// What `user` reaches of the bucket `name`, for the app's own code. No scope is checked.
     ///
+    /// In a handler, pass `call.services()`, so that links end with the caller's grant.
+    ///
     /// # Errors
     ///
     /// If there is no such bucket, or it belongs to users and `user` is empty.

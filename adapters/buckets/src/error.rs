@@ -47,8 +47,8 @@ pub enum BucketError {
     /// No variant can be made of the object.
     #[error("the object is not a PNG, JPEG, GIF or WebP image within the decoding limits: {0}")]
     Image(String),
-    /// A link is forged, expired or spent.
-    #[error("the link is not valid, has expired or has been used; ask for a new one")]
+    /// A link is forged, expired or spent, or its grant no longer allows it.
+    #[error("the link is not valid, has expired, or has been used or revoked; ask for a new one")]
     Link,
     /// Other writes kept getting there first.
     #[error("the bucket is busy; try again")]

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use mcp_backend::Services;
+use contract_revision::{READ_SCOPE, WRITE_SCOPE};
+use mcp_backend::{Delegation, Services};
 use serde::{Deserialize, Serialize};
 
 use crate::write::Origin;
@@ -13,6 +14,9 @@ const LIFETIME: u64 = 5 * 60 * 1000;
 const PURPOSE: &str = "bucket link 1";
 
 /// A URL that works for five minutes, for whoever holds it.
+///
+/// If its [`Space`] was opened with the services of an agent's call, it stops working as soon as
+/// that agent's grant is revoked or loses the scope that the link needs.
 #[derive(Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -32,6 +36,9 @@ pub(crate) struct Claims {
     pub(crate) owner: String,
     pub(crate) issued_at: u64,
     pub(crate) permits: Permit,
+    /// The grant that asked for the link. A link that the app made for itself has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) delegation: Option<Delegation>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +63,14 @@ impl Permit {
         match self {
             Self::Get { .. } => "GET",
             Self::Put { .. } => "PUT",
+        }
+    }
+
+    /// The scope of the tool that does the same.
+    fn scope(&self) -> &'static str {
+        match self {
+            Self::Get { .. } => READ_SCOPE,
+            Self::Put { .. } => WRITE_SCOPE,
         }
     }
 }
@@ -84,13 +99,14 @@ impl Space {
 
     fn sign(&self, permits: Permit) -> Link {
         let (bucket, owner) = (self.bucket.name.clone(), self.owner.clone());
+        let services = &self.stores.services;
         let claims = Claims {
             bucket,
             owner,
             issued_at: self.stores.now,
+            delegation: services.delegation(permits.scope()),
             permits,
         };
-        let services = &self.stores.services;
         let token = services.sign(PURPOSE, serde_json::json!(claims).to_string().as_bytes());
         Link {
             method: claims.permits.method(),

@@ -75,6 +75,12 @@ impl Transfers {
         claims: Claims,
         body: Bytes,
     ) -> Result<Response<Bytes>, BucketError> {
+        // This comes after the body was read, so a revocation also stops an upload under way.
+        if let Some(delegation) = &claims.delegation
+            && !services.honours(delegation).await?
+        {
+            return Err(BucketError::Link);
+        }
         let space = self.0.open(services, &claims.bucket, claims.owner)?;
         match claims.permits {
             Permit::Get { key, sha256 } => {

@@ -28,7 +28,7 @@ mod stack;
 mod throttle;
 
 pub use accounts::User;
-pub use app::{App, Backend, add_user};
+pub use app::{App, Backend, add_user, sign_out_everyone};
 pub use board::board;
 pub use database::Database;
 pub use options::{Command, Options, Rotation, Stack};

@@ -1,4 +1,4 @@
-//! The `todo` program: serves the app, or adds a user.
+//! The `todo` program: serves the app, adds a user, or signs everyone out.
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
@@ -19,6 +19,7 @@ async fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(io::stderr).init();
     let outcome = match &options.command {
         Some(Command::AddUser { email }) => add_user(&options, email).await,
+        Some(Command::SignOutEveryone) => sign_out_everyone(&options).await,
         None => serve(&options).await,
     };
     let Err(error) = outcome else {
@@ -41,6 +42,12 @@ async fn add_user(options: &Options, email: &str) -> Result<()> {
         .trim_end_matches(['\r', '\n']);
     let user = todo::add_user(options, email, password).await?;
     println!("Added {}", user.email);
+    Ok(())
+}
+
+async fn sign_out_everyone(options: &Options) -> Result<()> {
+    let grants = todo::sign_out_everyone(options).await?;
+    println!("Everyone is signed out. Grants revoked: {grants}");
     Ok(())
 }
 

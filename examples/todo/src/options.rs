@@ -82,6 +82,8 @@ pub enum Command {
         /// The address to sign in with.
         email: String,
     },
+    /// End every browser session and every agent's grant, as after restoring a backup.
+    SignOutEveryone,
 }
 
 /// The two modes of refresh token rotation.

@@ -72,7 +72,7 @@ pub(crate) struct Grant {
 pub(crate) fn protected(port: u16, store: impl Store) -> Result<Protected> {
     let mut limits = Limits::default();
     limits.calls_per_minute = usize::MAX;
-    let oauth = OAuth::new(store, KeyRing::generate(), Trusting, Rotation::Strict);
+    let oauth = OAuth::new(store, KeyRing::new([7; 32]), Trusting, Rotation::Strict);
     Ok(workload::app(port)
         .oauth(oauth)
         .limits(limits)

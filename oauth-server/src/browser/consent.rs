@@ -2,7 +2,7 @@
 
 use http::header;
 use serde::{Deserialize, Serialize};
-use token_rotation::{Scopes, Timestamp};
+use token_rotation::{Digest, Scopes, Timestamp};
 
 use super::authorize::{Authorization, carried, unknown_client};
 use super::cookie::Browser;
@@ -12,7 +12,7 @@ use super::proof::{Proof, Purpose};
 use crate::client::redirect::Destination;
 use crate::client::retention;
 use crate::engine::{Decision, Run};
-use crate::grant::{Account, Code, Terms};
+use crate::grant::{Account, Code, Cutoff, Terms};
 use crate::message::{Form, Refusal, Request, Response, reply};
 use crate::{Approval, Session, Verdict};
 
@@ -68,9 +68,14 @@ pub(crate) fn decide(run: &mut Run<'_>, request: &Request) -> Decision<Response>
     let proof = Proof::<Offer>::verify(run, request, &form)?;
     let offer = &proof.claim;
     let asked = &offer.authorization;
+    run.preload([
+        run.key::<Account>(Digest::of(&offer.subject)),
+        run.key::<Cutoff>(Cutoff::ID),
+    ])?;
     let mut account = Account::open(run, &offer.subject)?;
     if !proof.is_fresh(run)?
         || account.has_voided(offer.epoch, offer.asked_at)
+        || Cutoff::has_voided(run, offer.asked_at)?
         || !is_same_user(run, request, offer)?
     {
         let refusal = Refusal::forbidden("This page has expired or was already answered.");

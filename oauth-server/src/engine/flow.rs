@@ -6,7 +6,7 @@ use super::run::{Answers, Need, Snapshot};
 use super::{Decision, Run, Stop};
 use crate::message::Refusal;
 use crate::store::{Commit, Record, StoreError, Write};
-use crate::{Ask, Done, Event, Failure, Load, Server, Site, Step, Visitor};
+use crate::{Ask, Done, Event, Failure, Load, Server, Site, Step, Sweep, Visitor};
 
 /// Each conflict means that another request succeeded, so only a crowd on one record gets here.
 const MOST_CONFLICTS: u32 = 16;
@@ -75,17 +75,16 @@ impl<T> Flow<T> {
         let decision = (self.endpoint)(&mut run);
         let (commit, events) = run.finish();
         match decision {
-            Ok(value) if commit.writes.is_empty() => done(value, events, None),
+            Ok(value) if commit.writes.is_empty() => done(value, events),
             Ok(value) => {
                 self.withheld = Some((value, events));
                 Step::Commit(self.ask(commit))
             }
-            Err(Stop::Refuse(refusal)) => done(
-                (self.explain)(&self.server, &refusal, None),
-                Vec::new(),
-                None,
-            ),
+            Err(Stop::Refuse(refusal)) => {
+                done((self.explain)(&self.server, &refusal, None), Vec::new())
+            }
             Err(Stop::Fail(failure)) => self.fail(failure),
+            Err(Stop::Repair(failure, sweep)) => self.fail_until(failure, Some(*sweep)),
             Err(Stop::Need(need)) => match need {
                 Need::Records(keys) => Step::Load(self.ask(Load { keys })),
                 Need::Visitor => Step::Identify(self.ask(Visitor)),
@@ -126,7 +125,7 @@ impl<T> Flow<T> {
 
     pub(super) fn committed(mut self: Box<Self>) -> Step<T> {
         match self.withheld.take() {
-            Some((value, events)) => done(value, events, None),
+            Some((value, events)) => done(value, events),
             None => self.run(),
         }
     }
@@ -152,8 +151,16 @@ impl<T> Flow<T> {
     }
 
     pub(super) fn fail(&self, failure: Failure) -> Step<T> {
-        let value = (self.explain)(&self.server, &failure.refusal(), Some(&failure));
-        done(value, Vec::new(), Some(failure))
+        self.fail_until(failure, None)
+    }
+
+    fn fail_until(&self, failure: Failure, repair: Option<Sweep>) -> Step<T> {
+        Step::Done(Done {
+            value: (self.explain)(&self.server, &failure.refusal(), Some(&failure)),
+            events: Vec::new(),
+            failure: Some(failure),
+            repair,
+        })
     }
 
     fn ask<Q>(self: Box<Self>, question: Q) -> Ask<Q, T> {
@@ -164,10 +171,11 @@ impl<T> Flow<T> {
     }
 }
 
-fn done<T>(value: T, events: Vec<Event>, failure: Option<Failure>) -> Step<T> {
+fn done<T>(value: T, events: Vec<Event>) -> Step<T> {
     Step::Done(Done {
         value,
         events,
-        failure,
+        failure: None,
+        repair: None,
     })
 }

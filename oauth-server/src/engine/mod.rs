@@ -10,6 +10,7 @@ mod question;
 pub(crate) mod record;
 mod run;
 mod step;
+mod sweep;
 
 pub use failure::{Failure, HostError};
 pub use flow::Context;
@@ -20,3 +21,4 @@ pub use question::{
 pub(crate) use record::Stored;
 pub(crate) use run::{Decision, Run, Stop};
 pub use step::{Ask, Done, Step};
+pub use sweep::{Sweep, SweepAsk};

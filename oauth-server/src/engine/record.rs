@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use token_rotation::Timestamp;
 
+use crate::Failure;
 use crate::store::Write;
-use crate::{Failure, Site};
 
 const FORMAT: u8 = 1;
 
@@ -19,8 +19,8 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
     fn expiry_hint(&self) -> Option<Timestamp>;
 }
 
-pub(crate) fn key<R: Stored>(site: &Site, id: impl Display) -> String {
-    format!("{}oauth/{}/{id}", site.store_prefix, R::KIND)
+pub(crate) fn key<R: Stored>(store_prefix: &str, id: impl Display) -> String {
+    format!("{store_prefix}oauth/{}/{id}", R::KIND)
 }
 
 pub(crate) fn put<R: Stored>(key: String, record: &R) -> Result<Write, Failure> {
@@ -33,6 +33,13 @@ pub(crate) fn put<R: Stored>(key: String, record: &R) -> Result<Write, Failure> 
         key,
         value,
         expires_at,
+    })
+}
+
+/// Whether a record that cannot be read looks like the work of a later release, and not like damage.
+pub(crate) fn is_of_later_format(value: &[u8]) -> bool {
+    value.split_first().is_some_and(|(format, json)| {
+        (FORMAT + 1..b' ').contains(format) && serde_json::from_slice::<IgnoredAny>(json).is_ok()
     })
 }
 

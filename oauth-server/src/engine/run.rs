@@ -12,7 +12,7 @@ use crate::server::Shared;
 use crate::store::{Check, Commit, Record, Version, Write};
 use crate::{
     Approval, Context, Credentials, DocumentRequest, Event, Failure, Holder, Server, Session, Site,
-    Verdict,
+    Sweep, Verdict,
 };
 
 /// A key that is missing here was not loaded; one that maps to `None` is absent.
@@ -26,6 +26,8 @@ pub(crate) enum Stop {
     Need(Need),
     Refuse(Refusal),
     Fail(Failure),
+    /// A fault that this sweep would remove.
+    Repair(Failure, Box<Sweep>),
 }
 
 pub(crate) enum Need {
@@ -114,7 +116,7 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn key<R: Stored>(&self, id: impl Display) -> String {
-        record::key::<R>(self.site, id)
+        record::key::<R>(&self.site.store_prefix, id)
     }
 
     /// Loads in one batch what is about to be read.
@@ -142,6 +144,11 @@ impl<'a> Run<'a> {
             (None, None) => return Err(Stop::Need(Need::Records(vec![key]))),
         };
         Ok(value.map(|value| record::read(&key, value)).transpose()?)
+    }
+
+    /// A loaded record as the store gave it, for a closer look at one that cannot be read.
+    pub(crate) fn raw<R: Stored>(&self, id: impl Display) -> Option<&Record> {
+        self.snapshot.get(&self.key::<R>(id))?.as_ref()
     }
 
     pub(crate) fn put<R: Stored>(&mut self, id: impl Display, value: &R) -> Decision<()> {

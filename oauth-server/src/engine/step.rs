@@ -9,7 +9,7 @@ use super::run::Answers;
 use crate::store::{Commit, Outcome, Record, StoreError};
 use crate::{
     Approval, Credentials, DocumentRequest, Event, Failure, Holder, HostError, Load, Session,
-    Verdict, Visitor,
+    Sweep, Verdict, Visitor,
 };
 
 /// The next thing for the host to do. Answering consumes a step and gives the next.
@@ -48,6 +48,10 @@ pub struct Done<T> {
     pub events: Vec<Event>,
     /// The fault behind a 503, for the log.
     pub failure: Option<Failure>,
+    /// Present if the fault is a damaged record of a user's grants. The sweep rebuilds that record
+    /// from the grants themselves. Carry it out and then start the request again: the failed
+    /// attempt wrote nothing.
+    pub repair: Option<Sweep>,
 }
 
 /// A question `Q`, and the request that waits for its answer.

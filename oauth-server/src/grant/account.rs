@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use token_rotation::{Digest, Timestamp};
 
+use super::repair::Repair;
 use super::{Code, Grant};
-use crate::engine::{Decision, Run, Stored};
+use crate::engine::{Decision, Run, Stop, Stored, record};
 use crate::message::Refusal;
 use crate::{EventKind, GrantId, Revocation};
 
@@ -48,19 +49,54 @@ impl Stored for Account {
 
 impl Account {
     pub(crate) fn open(run: &mut Run<'_>, subject: &str) -> Decision<Self> {
-        Ok(run.get(Digest::of(subject))?.unwrap_or_default())
+        Self::open_or_repair(run, subject, |value| !record::is_of_later_format(value))
+    }
+
+    /// Asks for a repair if the record cannot be read and `may_replace` accepts its bytes.
+    fn open_or_repair(
+        run: &mut Run<'_>,
+        subject: &str,
+        may_replace: fn(&[u8]) -> bool,
+    ) -> Decision<Self> {
+        let id = Digest::of(subject);
+        match (run.get(id), run.raw::<Self>(id)) {
+            (Err(Stop::Fail(failure)), Some(record)) if may_replace(&record.value) => {
+                let sweep = Repair::start(run, subject, record.version);
+                Err(Stop::Repair(failure, Box::new(sweep)))
+            }
+            (account, _) => Ok(account?.unwrap_or_default()),
+        }
+    }
+
+    /// The replacement for a damaged record. The old epoch is unknown, so this takes one that no
+    /// open consent page can have.
+    pub(super) fn rebuilt(
+        grants: Vec<GrantId>,
+        codes: Vec<(Digest, Timestamp)>,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            grants,
+            codes,
+            epoch: now.as_millis(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn save(&self, run: &mut Run<'_>, subject: &str) -> Decision<()> {
         run.put(Digest::of(subject), self)
     }
 
-    /// Newest first.
+    /// Newest first. A damaged grant is left out: its tokens do not work, and it must not keep the
+    /// user from revoking the others. One of a later format may work elsewhere, so it is a fault.
     pub(crate) fn live_grants(&self, run: &mut Run<'_>) -> Decision<Vec<(GrantId, Grant)>> {
         run.preload(self.grants.iter().map(|id| run.key::<Grant>(id)))?;
         let mut live = Vec::new();
         for &id in self.grants.iter().rev() {
-            live.extend(Grant::live(run, id)?.map(|grant| (id, grant)));
+            match (Grant::live(run, id), run.raw::<Grant>(id)) {
+                (Err(Stop::Fail(_)), Some(raw)) if !record::is_of_later_format(&raw.value) => {}
+                (grant, _) => live.extend(grant?.map(|grant| (id, grant))),
+            }
         }
         Ok(live)
     }
@@ -74,7 +110,8 @@ impl Account {
                 .rev()
                 .map(|(id, _)| *id)
                 .collect();
-            // A replica with a slower clock must not refresh a grant that is no longer listed.
+            // No grant may outlast its place in the list: a replica with a slower clock could
+            // refresh an expired one, and a damaged one could be restored.
             for &expired in self.grants.iter().filter(|id| !live.contains(id)) {
                 run.delete::<Grant>(expired);
             }
@@ -156,7 +193,8 @@ impl Account {
 
     /// Ends every grant, code and open consent form, and says how many grants were live.
     pub(crate) fn revoke_all(run: &mut Run<'_>, subject: &str) -> Decision<usize> {
-        let mut account = Self::open(run, subject)?;
+        // Everything is to go, so even a record of a later format may be replaced.
+        let mut account = Self::open_or_repair(run, subject, |_| true)?;
         run.preload(account.grants.iter().map(|id| run.key::<Grant>(id)))?;
         let mut live = 0;
         for id in account.grants.drain(..) {

@@ -3,7 +3,9 @@
 mod account;
 mod code;
 mod event;
+mod everyone;
 mod prefix;
+mod repair;
 
 use serde::{Deserialize, Serialize};
 use token_rotation::{AccessList, Chain, Family, Scopes, Timestamp};
@@ -11,9 +13,10 @@ use token_rotation::{AccessList, Chain, Family, Scopes, Timestamp};
 pub(crate) use account::{Account, Alert};
 pub(crate) use code::Code;
 pub use event::{Event, EventKind, Revocation};
+pub(crate) use everyone::Cutoff;
 pub(crate) use prefix::Prefixes;
 
-use crate::engine::{Decision, Run, Stored};
+use crate::engine::{Decision, Run, Stop, Stored};
 use crate::{GrantId, Holder};
 
 /// Who allowed whom, and where. It never changes.
@@ -109,16 +112,22 @@ impl Grant {
     }
 
     pub(crate) fn revoke(&self, run: &mut Run<'_>, id: GrantId, why: Revocation) -> Decision<()> {
-        let mut account = Account::open(run, &self.terms.subject)?;
         Self::purge(run, id);
-        // Another request has revoked it since this one read it.
-        if !account.forget(id) {
-            return Ok(());
+        match Account::open(run, &self.terms.subject) {
+            Ok(mut account) => {
+                // Another request has revoked it since this one read it.
+                if !account.forget(id) {
+                    return Ok(());
+                }
+                if matches!(why, Revocation::TokenReused | Revocation::CodeReused) {
+                    account.alert(run.now, &self.terms.client_name);
+                }
+                account.save(run, &self.terms.subject)?;
+            }
+            // The account is only an index, so the grant ends even if the account cannot be read.
+            Err(Stop::Fail(_) | Stop::Repair(..)) => {}
+            Err(stop) => return Err(stop),
         }
-        if matches!(why, Revocation::TokenReused | Revocation::CodeReused) {
-            account.alert(run.now, &self.terms.client_name);
-        }
-        account.save(run, &self.terms.subject)?;
         run.events
             .push(self.terms.event(id, EventKind::Revoked(why)));
         Ok(())

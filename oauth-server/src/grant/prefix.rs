@@ -37,6 +37,10 @@ impl Prefixes {
 
     /// The id of a registered client's record. A voucher may follow it.
     pub(crate) fn registration_id(&self, client_id: &str) -> Option<Digest> {
-        Digest::parse(client_id.strip_prefix(&self.client)?.split('.').next()?)
+        registration_id(&self.client, client_id)
     }
+}
+
+pub(super) fn registration_id(client_prefix: &str, client_id: &str) -> Option<Digest> {
+    Digest::parse(client_id.strip_prefix(client_prefix)?.split('.').next()?)
 }

@@ -97,7 +97,7 @@ impl Bearer {
         Ok(Self {
             server: server.clone(),
             site: site.clone(),
-            key: record::key::<Grant>(site, token.family()),
+            key: record::key::<Grant>(&site.store_prefix, token.family()),
             token,
         })
     }

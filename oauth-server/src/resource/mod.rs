@@ -2,6 +2,8 @@
 
 mod bearer;
 mod protected;
+mod standing;
 
 pub use bearer::{Access, Bearer, BearerError};
 pub use protected::{Challenge, Resource};
+pub use standing::grant_allows;

@@ -18,5 +18,6 @@ mod settings;
 mod sign_in;
 mod simulation;
 mod storage;
+mod sweeps;
 mod tenants;
 mod token;

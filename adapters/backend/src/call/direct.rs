@@ -32,6 +32,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             user,
             extensions: Extensions::new(),
             meter_key: None,
+            grant_key: None,
         })
     }
 }

@@ -57,6 +57,8 @@ pub(crate) struct Origin<S, U> {
     pub(crate) extensions: Extensions,
     /// What the caller's rate is counted under.
     pub(crate) meter_key: Option<String>,
+    /// The store key of the caller's grant.
+    pub(crate) grant_key: Option<String>,
 }
 
 impl<S, U> Call<S, U> {

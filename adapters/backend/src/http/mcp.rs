@@ -66,6 +66,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             user,
             caller,
             meter_key,
+            grant_key,
             expires_at,
             session,
         } = match self.authenticate(&tenant, head, session_key, now).await {
@@ -103,6 +104,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             user,
             extensions,
             meter_key,
+            grant_key,
         });
         let started = match origin.with_context(&caller, record.as_ref(), now, |context| {
             checked.handle(&body, context)

@@ -10,7 +10,6 @@ mod read;
 use http::{Request, Response, StatusCode};
 
 use self::documents::Publication;
-#[cfg(feature = "devtools")]
 pub(crate) use self::documents::respond;
 pub(crate) use self::mount::Mounts;
 #[cfg(feature = "oauth")]
@@ -19,7 +18,7 @@ pub use self::{
     body::Body,
     mount::{Admitted, Mount},
 };
-use crate::{Backend, BuildError, Peer, Shareable};
+use crate::{Backend, BuildError, Peer, Shareable, keys::KeyGuard};
 
 pub(crate) struct Routes {
     mcp: String,
@@ -92,6 +91,10 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         let path = head.uri.path();
         if path.strip_suffix('/').unwrap_or(path) == self.0.routes.mcp() {
             return self.serve_mcp(tenant, &mut head, body, now).await;
+        }
+        // The MCP endpoint makes the same check when it authenticates, and refuses in JSON-RPC.
+        if !self.shared().has_right_key().await {
+            return KeyGuard::refusal().map(Body::from);
         }
         // Boxed, so that they add nothing to the size of an MCP request's future.
         if let Some(which) = Publication::at(path, &self.0.identity.namespace) {

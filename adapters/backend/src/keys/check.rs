@@ -23,15 +23,18 @@ pub enum KeyCheckError {
          the record `{RECORD}` from the store"
     )]
     Different,
-    /// The store did not answer.
-    #[error("cannot check the host key: {0}")]
+    /// The store did not answer, or its record is damaged.
+    #[error("cannot check the host key against the record `{RECORD}`: {0}")]
     Store(#[from] StoreError),
 }
 
 impl KeyRing {
     /// Checks that this ring holds the key that `store` was last used with, and notes a digest of
-    /// its current key there. Call it before serving: a replica with another key would turn away
-    /// the sessions, forms and refresh retries of all the others.
+    /// its current key there. A replica with another key would turn away the sessions, forms and
+    /// refresh retries of all the others.
+    ///
+    /// A backend that has keys and a store makes this check by itself, and answers 503 until it
+    /// passes. Call it before serving if the process should fail at start-up instead.
     ///
     /// ```
     /// use mcp_backend::{KeyCheckError, KeyRing, store::MemoryStore};
@@ -66,6 +69,16 @@ impl KeyRing {
             }
         };
         records::update(store, &RECORD.to_owned(), decide).await?
+    }
+
+    /// Notes the current key if the store has one of the older keys, and otherwise changes nothing.
+    pub(super) async fn renew(&self, store: &dyn Store) -> Result<(), StoreError> {
+        let decide = |noted: &mut Option<String>| {
+            let is_older = self.older().iter().any(|key| Some(digest(key)) == *noted);
+            *noted = Some(digest(self.current()));
+            ((), is_older.then_some(NEVER))
+        };
+        records::update(store, &RECORD.to_owned(), decide).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! The host's key ring, the root of every derived key.
 
 mod check;
+mod guard;
 
 use std::{fmt, str::FromStr};
 
@@ -8,6 +9,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use zeroize::Zeroizing;
 
 pub use self::check::KeyCheckError;
+pub(crate) use self::guard::KeyGuard;
 
 /// The secret behind session ids, request state, form proofs and refresh links: a current key, and
 /// older ones that still open what they made. Keep it out of the store.

@@ -102,7 +102,8 @@ impl<'a, S: Shareable, U: Shareable> Account<'a, S, U> {
             .into_owned();
         // These operations ask the host nothing, so no request stands behind them.
         let (head, ()) = http::Request::default().into_parts();
-        let start = |server: &Server, context| operation(server, context, self.subject);
+        let subject = self.subject.to_owned();
+        let start = move |server: &Server, context| operation(server, context, &subject);
         let result = issuer
             .run(self.backend.shared(), (tenant.clone(), site), head, start)
             .await;

@@ -99,6 +99,7 @@ impl<U: Shareable> Guard<U> {
             user,
             caller: Caller::user(visit.tenant.audience(), holder.subject, scopes.collect()),
             meter_key: None,
+            grant_key: None,
             expires_at: None,
             session: None,
         }))
@@ -125,7 +126,7 @@ impl Attempt<'_> {
         issuer: &Arc<Issuer<U>>,
     ) -> Result<Authenticated<U>, Rejection> {
         let bearer = issuer.server.bearer(self.site, self.visit.headers())?;
-        let keys: Vec<_> = [bearer.key().to_owned()]
+        let mut keys: Vec<_> = [bearer.key().to_owned()]
             .into_iter()
             .chain(self.session_key)
             .collect();
@@ -156,6 +157,7 @@ impl Attempt<'_> {
             user,
             caller: Caller::user(tenant.audience(), access.holder.subject, scopes),
             meter_key: Some(tenant.key("grant", access.grant)),
+            grant_key: Some(keys.swap_remove(0)),
             expires_at: Some(Timestamp::from_millis(access.expires_at.as_millis())),
             session: records.next().flatten(),
         })
@@ -189,6 +191,7 @@ impl Attempt<'_> {
         Ok(Authenticated {
             user: verified.user,
             meter_key: Some(tenant.key("subject", &verified.subject)),
+            grant_key: None,
             caller: Caller::user(
                 tenant.audience(),
                 verified.subject,

@@ -9,14 +9,15 @@ use std::{
 use bytes::Bytes;
 use http::{Response, request::Parts};
 use oauth_server::{
-    Context, DocumentRequest, Entropy, Event, EventKind, GrantId, HostError, Revocation, Server,
-    Site, Step, Timestamp,
+    Context, DocumentRequest, Done, Entropy, Event, EventKind, GrantId, HostError, Revocation,
+    Server, Site, Step, Timestamp,
 };
 use tracing::Instrument;
 
 use super::{
     Visit,
     fetcher::{AnyFetcher, Turns},
+    sweep::carry_out,
     users::AnyUsers,
 };
 use crate::{Peer, Shareable, Tenant, runtime::lock, shared::Shared, store::Commit};
@@ -60,7 +61,7 @@ impl<U: Shareable> Issuer<U> {
         shared: &Arc<Shared>,
         (tenant, site): (Tenant, Site),
         head: Parts,
-        start: impl FnOnce(&Server, Context) -> Step<T>,
+        start: impl Fn(&Server, Context) -> Step<T> + Shareable,
     ) -> Option<T> {
         let context = Context {
             site,
@@ -68,7 +69,6 @@ impl<U: Shareable> Issuer<U> {
             entropy: Entropy::new(shared.runtime.random()),
             peer: head.extensions.get::<Peer>().map(|peer| peer.0.clone()),
         };
-        let step = start(&self.server, context);
         let (reply, result) = futures_channel::oneshot::channel();
         let (issuer, task_shared) = (self.clone(), shared.clone());
         let task = async move {
@@ -76,15 +76,27 @@ impl<U: Shareable> Issuer<U> {
                 tenant: &tenant,
                 head: &head,
             };
-            reply
-                .send(issuer.answer(&task_shared, visit, step).await)
-                .ok();
+            let attempt =
+                || issuer.answer(&task_shared, visit, start(&issuer.server, context.clone()));
+            let mut done = attempt().await;
+            if let Some(repair) = done.repair.take() {
+                match carry_out(repair, &*task_shared.store).await {
+                    Ok(grants) => {
+                        tracing::warn!(grants, "a user's damaged record was rebuilt");
+                        done = attempt().await;
+                    }
+                    Err(error) => {
+                        tracing::error!(%error, "a user's damaged record was not rebuilt")
+                    }
+                }
+            }
+            reply.send(done.value).ok();
         };
         shared.runtime.spawn(Box::pin(task.in_current_span()));
         result.await.ok()
     }
 
-    async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> T {
+    async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> Done<T> {
         let (users, mut visitor) = (&self.host.users, String::new());
         loop {
             step = match step {
@@ -119,14 +131,14 @@ impl<U: Shareable> Issuer<U> {
                     let document = self.fetch(ask.question(), &visitor).await;
                     ask.answer(document)
                 }
-                Step::Done(done) => {
-                    if let Some(error) = done.failure {
+                Step::Done(mut done) => {
+                    if let Some(error) = &done.failure {
                         tracing::error!(%error, "an OAuth request failed");
                     }
                     done.events
-                        .into_iter()
+                        .drain(..)
                         .for_each(|event| self.report(visit.tenant, event));
-                    return done.value;
+                    return done;
                 }
             };
         }

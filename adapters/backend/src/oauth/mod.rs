@@ -56,6 +56,7 @@ mod guard;
 mod issuer;
 mod provider;
 mod settings;
+mod sweep;
 mod users;
 mod visit;
 

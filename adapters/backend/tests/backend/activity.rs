@@ -171,15 +171,19 @@ async fn history_is_pruned_by_count_as_it_grows_and_by_age() {
     );
 }
 
-struct Down;
+/// A store that fails for everything but the check of the host key.
+struct Down(MemoryStore);
 
 fn down<T: Send + 'static>() -> StoreFuture<'static, T> {
     Box::pin(async { Err(StoreError::unavailable("the disk is full")) })
 }
 
 impl Store for Down {
-    fn load<'a>(&'a self, _: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
-        down()
+    fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
+        match keys == ["host-key"] {
+            true => self.0.load(keys),
+            false => down(),
+        }
     }
 
     fn commit(&self, _: Commit) -> StoreFuture<'_, Outcome> {
@@ -205,8 +209,11 @@ async fn a_failing_store_or_sink_is_reported_and_changes_no_result() {
             .finish(),
     );
 
+    let store = MemoryStore::new();
+    let keys = mcp_backend::KeyRing::new([1; 32]);
+    keys.check(&store).await.unwrap();
     let builder = keeping(Retention::default())
-        .store(Down)
+        .store(Down(store))
         .on_activity(|_, _| panic!("the sink is broken"));
     let client = Client::new(builder, MODERN).await;
     let result = client.call("echo", json!({ "a": 1 })).await;

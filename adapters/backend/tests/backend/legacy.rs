@@ -230,7 +230,7 @@ async fn only_a_changed_session_has_a_record_and_the_oldest_gives_way() {
         .limits(limits(|limits| limits.session_records = 2))
         .build()
         .unwrap();
-    let stored = async || store.scan(&Scan::new("", 10)).await.unwrap().len();
+    let stored = async || store.scan(&Scan::new("session/", 10)).await.unwrap().len();
     for expected in [1, 2, 2] {
         let (client, before) = (Client::of(&backend, LEGACY).await, stored().await);
         client.request("tools/list", json!({})).await.result().await;

@@ -188,7 +188,7 @@ async fn expired_records_are_removed_while_running() {
     host.wait(31 * 86_400);
     assert_eq!(client.refresh(&tokens).await.status(), 400);
     settle().await;
-    let left = host.scan(&Scan::new("", 100)).await.unwrap();
+    let left = host.scan(&Scan::new("oauth/", 100)).await.unwrap();
     let kinds: Vec<_> = left
         .iter()
         .map(|entry| entry.key.split('/').nth(1).unwrap())

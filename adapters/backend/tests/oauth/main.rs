@@ -3,7 +3,10 @@
 mod app;
 mod authority;
 mod conflicts;
+mod damage;
 mod erasure;
 mod grants;
 mod isolation;
+mod keys;
 mod provider;
+mod restore;

@@ -2,6 +2,7 @@
 
 mod app;
 mod faults;
+mod grants;
 mod images;
 mod links;
 mod quotas;

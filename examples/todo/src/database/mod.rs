@@ -68,6 +68,7 @@ impl Database {
         fn add_session(digest: [u8; 32], user: &User, seconds: i64) -> ();
         fn session_user(digest: [u8; 32]) -> Option<User>;
         fn remove_session(digest: [u8; 32]) -> ();
+        fn remove_all_sessions() -> ();
         fn revision(user: &User) -> u64;
         fn todos(owner: &User) -> Vec<Todo>;
         /// Makes one change in one transaction, and gives the list that results.

@@ -86,6 +86,10 @@ impl Postgres {
         self.row(sql, &[&digest.as_slice()]).await.map(drop)
     }
 
+    pub(super) async fn remove_all_sessions(&self) -> Result<()> {
+        self.row("DELETE FROM todo_sessions", &[]).await.map(drop)
+    }
+
     pub(super) async fn revision(&self, user: &User) -> Result<u64> {
         let row = self
             .row("SELECT revision FROM todo_users WHERE id = $1", &[&user.id])

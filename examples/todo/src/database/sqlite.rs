@@ -87,6 +87,11 @@ impl Sqlite {
         .await
     }
 
+    pub(super) async fn remove_all_sessions(&self) -> Result<()> {
+        self.with(|db| db.execute("DELETE FROM sessions", []).map(drop))
+            .await
+    }
+
     pub(super) async fn revision(&self, user: &User) -> Result<u64> {
         let (sql, id) = ("SELECT revision FROM users WHERE id = ?", user.id.clone());
         let revision: i64 = self

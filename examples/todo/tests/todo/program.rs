@@ -1,10 +1,14 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use axum::body::{Body, to_bytes};
+use axum::extract::ConnectInfo;
+use oauth_server::testing::{Browser, Client};
 use tempfile::TempDir;
+use tower::ServiceExt;
 
 use crate::browser::{PASSWORD, Running};
 
@@ -141,4 +145,43 @@ async fn add_user_takes_the_password_as_any_shell_sends_it() {
             .unwrap()
             .contains("already has an account")
     );
+}
+
+#[test]
+fn sign_out_everyone_ends_the_sessions_and_grants_of_a_running_app() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let running = runtime.block_on(Running::start(&[]));
+    let mut ada = runtime.block_on(running.sign_up("ada@example.com"));
+    let mut app = |mut request: http::Request<_>| {
+        let host = "127.0.0.1:3000".parse().unwrap();
+        request.headers_mut().insert("host", host);
+        let peer = SocketAddr::from(([127, 0, 0, 1], 50_000));
+        request.extensions_mut().insert(ConnectInfo(peer));
+        runtime.block_on(async {
+            let reply = todo::router(&running.app).oneshot(request.map(Body::from));
+            let (head, body) = reply.await.unwrap().into_parts();
+            http::Response::from_parts(head, to_bytes(body, usize::MAX).await.unwrap())
+        })
+    };
+    let client = Client::new(&mut app);
+    let tokens = client.connect(&mut app, Browser::default());
+    let mut is_signed_in = || {
+        runtime
+            .block_on(ada.get("/"))
+            .body
+            .contains("ada@example.com")
+    };
+    assert!(is_signed_in());
+
+    let run = |data: &Path| todo(data, &["sign-out-everyone"]).output().unwrap();
+    let mistyped = run(&running.options.data.join("elsewhere"));
+    assert_eq!(mistyped.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&mistyped.stderr).contains("no database"));
+    assert!(
+        run(&running.options.data)
+            .stdout
+            .ends_with(b"Grants revoked: 1\n")
+    );
+    assert_eq!(app(client.refresh(&tokens, &[])).status(), 400);
+    assert!(!is_signed_in());
 }

@@ -56,7 +56,12 @@ fn play(input: &[u8]) -> Option<usize> {
             );
             unavailable += 1;
         } else {
-            assert!(is_json, "{request:?} got {reply:?} in place of 503");
+            // The inbox leaves a damaged grant out, so that the others can still be revoked.
+            let left_out = kind == "grant" && request.method() == "GET";
+            assert!(
+                is_json || left_out,
+                "{request:?} got {reply:?} in place of 503"
+            );
         }
         let revoked = host
             .events
