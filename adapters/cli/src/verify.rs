@@ -78,6 +78,17 @@ pub(crate) fn run(url: &str, strict: bool, browser: bool) -> Result<Outcome> {
     check("descriptions, schemas, scopes and annotations", &|check| {
         check.expect(!described.tools.is_empty(), "no tool is listed");
         check.issues(&parity::review_tools(described));
+        for tool in described.tools.values() {
+            check
+                .warnings
+                .extend(tool.unportable_arguments().map(|argument| {
+                format!(
+                    "the tool {:?} has an argument named {argument:?}, which some model providers \
+                     refuse; use up to 64 letters, digits, `_`, `-` and `.` [UNPORTABLE_NAME]",
+                    tool.name
+                )
+            }));
+        }
         Ok(())
     });
     Ok(report(&server, &checks))

@@ -114,3 +114,20 @@ fn the_tools_of_a_server_without_documents_are_still_reviewed() {
             .contains("warning")
     );
 }
+
+#[test]
+fn an_argument_name_that_a_provider_refuses_is_a_warning() {
+    let server = Mock::start(|asked| {
+        let mut search = tool("search");
+        search["inputSchema"]["properties"] = json!({"$top": {}, "ids[]": {}, "page.size": {}});
+        match asked.path.as_str() {
+            "/mcp" => reply(200, &[], asked.result(json!({"tools": [search]}))),
+            _ => reply(404, &[], ""),
+        }
+    });
+    let out = run(&["verify", &server.url("/mcp")]).out;
+    for (name, warned) in [("$top", true), ("ids[]", true), ("page.size", false)] {
+        let warning = format!("warning: the tool \"search\" has an argument named {name:?}");
+        assert_eq!(out.contains(&warning), warned, "{out}");
+    }
+}
