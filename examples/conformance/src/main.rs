@@ -3,6 +3,7 @@
 //! The suite's scenarios fix the names of its tools, prompts and resources.
 
 mod content;
+mod derived;
 mod input;
 mod library;
 mod media;
@@ -30,6 +31,9 @@ struct Options {
     stdio: bool,
     #[arg(long, default_value = "axum")]
     stack: Stack,
+    /// Also serve tools that show how schemas are derived from Rust types.
+    #[arg(long)]
+    derived_schemas: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,6 +49,7 @@ async fn main() -> Result<(), Error> {
         host,
         stdio,
         stack,
+        derived_schemas,
     } = Options::parse();
     let backend = Backend::builder("conformance", format!("http://127.0.0.1:{port}"))
         .mcp_path("/mcp")
@@ -54,6 +59,10 @@ async fn main() -> Result<(), Error> {
         .catalog(schemas::add)
         .catalog(streams::add)
         .catalog(tasks::add)
+        .catalog(|catalog| match derived_schemas {
+            true => derived::add(catalog),
+            false => catalog,
+        })
         .build()?;
     match stack {
         _ if stdio => Ok(mcp_backend_stdio::serve(backend, ()).await?),
