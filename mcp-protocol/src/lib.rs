@@ -205,6 +205,8 @@ mod time;
 mod tool;
 mod version;
 
+pub use mcp_foundation::{Timestamp, store};
+
 pub use self::{
     activity::{Activity, ActivityOutcome},
     arguments::Arguments,
@@ -235,7 +237,6 @@ pub use self::{
     session::{SessionId, SessionRecord, SessionUpdate},
     signal::{Change, Signal, Topic},
     task::{Task, TaskOutcome, TaskRequest},
-    time::Timestamp,
     tool::{TaskSupport, Tool, ToolHints, Visibility},
     version::Version,
 };

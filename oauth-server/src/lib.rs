@@ -139,7 +139,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-pub mod store;
+pub use mcp_foundation::store;
 #[cfg(feature = "testing")]
 pub mod testing;
 

@@ -121,15 +121,14 @@ mod policy;
 mod secret;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod time;
 mod token;
 
 pub use access::{AccessList, Authority, Scopes};
 pub use chain::Chain;
 pub use family::{Context, Family};
 pub use keys::{Key, KeyId, KeyRing};
+pub use mcp_foundation::Timestamp;
 pub use outcome::{Issue, Outcome, Pair, Refusal};
 pub use policy::{Lifetimes, Policy, PolicyError, Rotation};
 pub use secret::{Digest, Entropy, Secret};
-pub use time::Timestamp;
 pub use token::{AccessToken, FamilyId, MalformedToken, RefreshToken};

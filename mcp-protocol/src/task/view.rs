@@ -6,7 +6,11 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Status, Task};
-use crate::{InputRequest, rpc::RpcError, time::millis};
+use crate::{
+    InputRequest,
+    rpc::RpcError,
+    time::{millis, rfc3339},
+};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -34,8 +38,8 @@ impl Task {
         let mut view = View {
             task_id: &self.id,
             status: "working",
-            created_at: self.created_at.to_rfc3339(),
-            last_updated_at: self.updated_at.to_rfc3339(),
+            created_at: rfc3339(self.created_at),
+            last_updated_at: rfc3339(self.updated_at),
             ttl_ms: millis(self.expires_at.since(self.created_at)),
             poll_interval_ms: millis(POLL_INTERVAL),
             ..View::default()

@@ -5,8 +5,8 @@
 //! ```
 //! use std::sync::Mutex;
 //!
-//! use oauth_server::store::conformance::{self, Driver, Job};
-//! use oauth_server::store::{Commit, Entry, Outcome, Record, Scan, StoreError, Table};
+//! use mcp_foundation::store::conformance::{self, Driver, Job};
+//! use mcp_foundation::store::{Commit, Entry, Outcome, Record, Scan, StoreError, Table};
 //!
 //! struct Mine(Mutex<Table>);
 //!

@@ -4,9 +4,20 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 type Holder = Arc<str>;
 
-/// Weighed keys by their holder. Whoever has the most loses their oldest, so a flood displaces only
-/// itself.
-pub(crate) struct Ledger<K> {
+/// Counts how much of one bounded thing each holder has, such as bytes or records.
+///
+/// While there is room, anyone may use it. When there is none, the holder who has the most loses
+/// their oldest item, so a flood displaces only itself. `K` names an item.
+///
+/// ```
+/// let mut shares = mcp_foundation::Shares::default();
+/// shares.set("modest", "m1", 10);
+/// shares.set("greedy", "g1", 10);
+/// shares.set("greedy", "g2", 10);
+/// assert_eq!(shares.make_room(20), ["g1"]);
+/// ```
+#[derive(Debug)]
+pub struct Shares<K> {
     entries: BTreeMap<K, Entry>,
     /// Each holder's keys, oldest first.
     order: BTreeMap<(Holder, u64), K>,
@@ -17,15 +28,16 @@ pub(crate) struct Ledger<K> {
     total: usize,
 }
 
+#[derive(Debug)]
 struct Entry {
     holder: Holder,
     serial: u64,
     weight: usize,
 }
 
-impl<K: Ord + Clone> Ledger<K> {
+impl<K: Ord + Clone> Shares<K> {
     /// Sets the weight of `key`, which keeps its age if it is known.
-    pub(crate) fn set(&mut self, holder: &str, key: K, weight: usize) {
+    pub fn set(&mut self, holder: &str, key: K, weight: usize) {
         self.serial += 1;
         let serial = self.take(&key).map_or(self.serial, |entry| entry.serial);
         let known = self.weights.get_key_value(holder);
@@ -43,19 +55,20 @@ impl<K: Ord + Clone> Ledger<K> {
         self.entries.insert(key, entry);
     }
 
-    pub(crate) fn remove(&mut self, key: &K) {
+    /// Stops counting `key`.
+    pub fn remove(&mut self, key: &K) {
         self.take(key);
     }
 
     /// Removes keys from the least up, for as long as they are `over`.
-    pub(crate) fn remove_while(&mut self, over: impl Fn(&K) -> bool) {
+    pub fn remove_while(&mut self, over: impl Fn(&K) -> bool) {
         while let Some(key) = self.entries.keys().next().filter(|key| over(key)).cloned() {
             self.take(&key);
         }
     }
 
     /// Removes and gives the keys that must go for the rest to fit `limit`. One always stays.
-    pub(crate) fn make_room(&mut self, limit: usize) -> Vec<K> {
+    pub fn make_room(&mut self, limit: usize) -> Vec<K> {
         let next = || {
             let ((_, Reverse(serial)), holder) = self.ranking.last_key_value()?;
             let key = self.order.get(&(holder.clone(), *serial))?;
@@ -65,7 +78,8 @@ impl<K: Ord + Clone> Ledger<K> {
         std::iter::from_fn(next).collect()
     }
 
-    pub(crate) fn held_by(&self, holder: &str) -> usize {
+    /// The weight of all the items of `holder`.
+    pub fn held_by(&self, holder: &str) -> usize {
         self.weights.get(holder).copied().unwrap_or_default()
     }
 
@@ -102,7 +116,7 @@ impl<K: Ord + Clone> Ledger<K> {
     }
 }
 
-impl<K> Default for Ledger<K> {
+impl<K> Default for Shares<K> {
     fn default() -> Self {
         Self {
             entries: BTreeMap::new(),

@@ -15,7 +15,7 @@
 //! deadline inside the value. [`conformance`] tests a store against all of this.
 //!
 //! ```
-//! use oauth_server::store::{Commit, Outcome, Table};
+//! use mcp_foundation::store::{Commit, Outcome, Table};
 //!
 //! let mut table = Table::new();
 //! let claim = Commit::new().check("seat/1", None).put("seat/1", "Ada", None);
@@ -25,11 +25,19 @@
 
 mod commit;
 pub mod conformance;
+mod envelope;
 mod error;
+mod operation;
 mod record;
 mod table;
+mod transaction;
+mod update;
 
 pub use commit::{Check, Commit, Outcome, Write};
+pub use envelope::Envelope;
 pub use error::StoreError;
+pub use operation::{Answer, Operation};
 pub use record::{Entry, MAX_KEY_BYTES, Record, Scan, Version};
 pub use table::Table;
+pub use transaction::{Next, Transaction};
+pub use update::{Update, Updated};

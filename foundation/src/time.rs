@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A moment, in milliseconds since the Unix epoch. Its arithmetic saturates.
 ///
 /// ```
-/// # use token_rotation::Timestamp;
+/// # use mcp_foundation::Timestamp;
 /// let now = Timestamp::from_millis(0) + std::time::UNIX_EPOCH.elapsed()?;
 /// # Ok::<(), std::time::SystemTimeError>(())
 /// ```

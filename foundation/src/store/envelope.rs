@@ -1,0 +1,71 @@
+//! How a record's value carries its format version.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use super::StoreError;
+
+const FORMAT: u8 = 1;
+
+/// Wraps a value in JSON together with its format version.
+///
+/// Format 1 was released with two layouts. Each kind of record keeps the one that it began with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Envelope {
+    /// `{"format": 1, "data": …}`, for every record but OAuth's.
+    Object,
+    /// The version as one byte, and then the JSON, for OAuth's records.
+    Prefixed,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Object<T> {
+    format: u32,
+    data: T,
+}
+
+impl Envelope {
+    /// The bytes to store for `data`.
+    ///
+    /// # Errors
+    /// If `data` does not serialize as JSON.
+    pub fn encode(self, data: &impl Serialize) -> Result<Vec<u8>, StoreError> {
+        let mut bytes = Vec::new();
+        let written = match self {
+            Self::Object => {
+                let format = FORMAT.into();
+                serde_json::to_writer(&mut bytes, &Object { format, data })
+            }
+            Self::Prefixed => {
+                bytes.push(FORMAT);
+                serde_json::to_writer(&mut bytes, data)
+            }
+        };
+        written.map_err(StoreError::unavailable)?;
+        // A store in memory keeps this very buffer, which may have grown to twice what it holds.
+        bytes.shrink_to_fit();
+        Ok(bytes)
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    ///
+    /// # Errors
+    /// If `bytes` are damaged or of a later format. Never take that for an absent record. The
+    /// message quotes nothing of the record, which may hold a user's data.
+    pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, StoreError> {
+        let damaged = || StoreError::unavailable("a record is damaged");
+        let (format, json) = match self {
+            Self::Object => serde_json::from_slice::<Object<&RawValue>>(bytes)
+                .map(|object| (object.format, object.data.get().as_bytes()))
+                .map_err(|_| damaged())?,
+            Self::Prefixed => (bytes.split_first())
+                .map(|(format, json)| (u32::from(*format), json))
+                .ok_or_else(damaged)?,
+        };
+        if format != u32::from(FORMAT) {
+            let problem = format!("a record has format {format}, from a later release");
+            return Err(StoreError::unavailable(problem));
+        }
+        serde_json::from_slice(json).map_err(|_| damaged())
+    }
+}
