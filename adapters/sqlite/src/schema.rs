@@ -12,7 +12,7 @@ pub const SCHEMA: &str = include_str!("schema.sql");
 pub const SCHEMA_VERSION: i64 = 1;
 
 /// How long a write waits for another process's.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The store could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +61,8 @@ fn enter_wal(connection: &Connection) -> rusqlite::Result<bool> {
 /// Creates the tables if there are none, and otherwise only checks their version.
 pub(crate) fn prepare(connection: &mut Connection) -> Result<(), OpenError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if !transaction.table_exists(None::<&str>, "mcp_store")? {
+    let find = "SELECT 1 FROM pragma_table_info('mcp_store')";
+    if !transaction.prepare(find)?.exists([])? {
         transaction.execute_batch(SCHEMA)?;
     }
     match transaction.query_row("SELECT schema_version FROM mcp_store", [], |row| row.get(0))? {

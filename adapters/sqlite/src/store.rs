@@ -3,10 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use mcp_backend::store::{Commit, Entry, Outcome, Record, Scan, Store, StoreError, StoreFuture};
+use mcp_backend::store::{
+    Commit, Entry, Outcome, Record, Scan, Store, StoreError, StoreFuture, Write,
+};
 use rusqlite::Connection;
 
 use crate::readers::Readers;
+use crate::wal::Wal;
 use crate::writer::Writer;
 use crate::{OpenError, schema, sql};
 
@@ -55,7 +58,7 @@ impl SqliteStore {
         readers: Option<Readers>,
     ) -> Result<Self, OpenError> {
         schema::prepare(&mut connection.lock().unwrap_or_else(PoisonError::into_inner))?;
-        let writer = Writer::start(connection)?;
+        let writer = Writer::start(connection, Wal::new(readers.is_some()))?;
         Ok(Self(Arc::new(Connections { readers, writer })))
     }
 
@@ -66,7 +69,7 @@ impl SqliteStore {
         Box::pin(
             self.0
                 .writer
-                .run(|connection| work(connection).map_err(StoreError::unavailable)),
+                .run(|connection, _| work(connection).map_err(StoreError::unavailable)),
         )
     }
 }
@@ -89,11 +92,15 @@ impl Store for SqliteStore {
     }
 
     fn commit(&self, commit: Commit) -> StoreFuture<'_, Outcome> {
-        Box::pin(
-            self.0
-                .writer
-                .run(move |connection| sql::commit(connection, &commit)),
-        )
+        Box::pin(self.0.writer.run(move |connection, wal| {
+            wal.truncate_soon();
+            let outcome = sql::commit(connection, &commit)?;
+            let is_delete = |write: &Write| matches!(write, Write::Delete { .. });
+            if outcome == Outcome::Committed && commit.writes.iter().any(is_delete) {
+                wal.after_delete(connection);
+            }
+            Ok(outcome)
+        }))
     }
 
     fn scan<'a>(&'a self, scan: &'a Scan) -> StoreFuture<'a, Vec<Entry>> {
@@ -102,6 +109,13 @@ impl Store for SqliteStore {
     }
 
     fn remove_expired(&self, now: u64, limit: usize) -> StoreFuture<'_, usize> {
-        self.on_writer(move |connection| sql::remove_expired(connection, now, limit))
+        Box::pin(self.0.writer.run(move |connection, wal| {
+            let removed =
+                sql::remove_expired(connection, now, limit).map_err(StoreError::unavailable)?;
+            if removed > 0 {
+                wal.after_delete(connection);
+            }
+            Ok(removed)
+        }))
     }
 }

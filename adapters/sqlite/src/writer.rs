@@ -1,13 +1,17 @@
 //! The thread that may wait for the disk or a lock.
 
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use futures_channel::oneshot;
 use mcp_backend::store::StoreError;
 use rusqlite::Connection;
 
-type Job = Box<dyn FnOnce(&Mutex<Connection>) + Send>;
+use crate::wal::Wal;
+
+type Job = Box<dyn FnOnce(&Mutex<Connection>, &mut Wal) + Send>;
 
 #[derive(Debug)]
 pub(crate) struct Writer {
@@ -21,11 +25,11 @@ pub(crate) struct Writer {
 struct Joined(Option<JoinHandle<()>>);
 
 impl Writer {
-    pub(crate) fn start(connection: Arc<Mutex<Connection>>) -> std::io::Result<Self> {
+    pub(crate) fn start(connection: Arc<Mutex<Connection>>, wal: Wal) -> std::io::Result<Self> {
         let (queue, jobs) = mpsc::channel::<Job>();
         let thread = std::thread::Builder::new()
             .name("mcp-sqlite".to_owned())
-            .spawn(move || jobs.into_iter().for_each(|job| job(&connection)))?;
+            .spawn(move || serve(&jobs, &connection, wal))?;
         Ok(Self {
             queue,
             _thread: Joined(Some(thread)),
@@ -34,13 +38,12 @@ impl Writer {
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
+        work: impl FnOnce(&mut Connection, &mut Wal) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         const STOPPED: &str = "the SQLite thread has stopped";
         let (reply, result) = oneshot::channel();
-        let job: Job = Box::new(move |connection| {
-            // A transaction rolls back when its holder panics, so the connection is still sound.
-            let outcome = work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner));
+        let job: Job = Box::new(move |connection, wal| {
+            let outcome = work(&mut lock(connection), wal);
             // The caller may have gone.
             drop(reply.send(outcome));
         });
@@ -51,6 +54,34 @@ impl Writer {
             .await
             .map_err(|_| StoreError::outcome_unknown(STOPPED))?
     }
+}
+
+/// Runs jobs until the queue closes, and empties the write-ahead log whenever that is due.
+fn serve(jobs: &mpsc::Receiver<Job>, connection: &Mutex<Connection>, mut wal: Wal) {
+    loop {
+        let next = match wal
+            .due()
+            .map(|due| due.checked_duration_since(Instant::now()))
+        {
+            None => jobs.recv().map_err(RecvTimeoutError::from),
+            Some(Some(wait)) => jobs.recv_timeout(wait),
+            Some(None) => Err(RecvTimeoutError::Timeout),
+        };
+        match next {
+            Ok(job) => job(connection, &mut wal),
+            Err(RecvTimeoutError::Timeout) => wal.truncate(&lock(connection)),
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    // Closing removes the log only if no other connection has the file open.
+    if wal.due().is_some() {
+        wal.truncate(&lock(connection));
+    }
+}
+
+/// A transaction rolls back when its holder panics, so the connection is still sound.
+fn lock(connection: &Mutex<Connection>) -> MutexGuard<'_, Connection> {
+    connection.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Joined {

@@ -1,5 +1,7 @@
 //! The SQLite store, on real files.
 
+mod erasure;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
