@@ -2,13 +2,13 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Response, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use mcp_backend::oauth::{DocumentRequest, Fetcher, HostError};
+use mcp_backend_tls::provider;
 use rustls::ClientConfig;
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::sync::Semaphore;
@@ -105,11 +105,6 @@ impl Fetcher for HttpsFetcher {
     async fn fetch(&self, request: &DocumentRequest) -> Result<Response<Bytes>, HostError> {
         Ok(self.get(&request.url, request.max_bytes).await?)
     }
-}
-
-/// Named here, so that it does not matter which providers the rest of the program enables.
-fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 async fn resolve(name: String) -> io::Result<Vec<IpAddr>> {

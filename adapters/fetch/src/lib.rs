@@ -31,7 +31,8 @@
 //!
 //! # Features
 //!
-//! It has none. The cryptography is aws-lc-rs, whatever the rest of the program uses.
+//! It has none. The cryptography is the process's default rustls provider, if one is installed,
+//! and otherwise aws-lc-rs.
 
 mod address;
 mod error;

@@ -1,21 +1,28 @@
-//! Where the database is, and how to trust it.
+//! Where the database is, and how to connect to it.
 
-use std::{fmt, net::IpAddr, str::FromStr, sync::Arc};
+use std::{fmt, net::IpAddr, str::FromStr, time::Duration};
 
-use deadpool_postgres::{Manager, Pool, Runtime};
+use deadpool_postgres::{Manager, Pool};
 use percent_encoding::percent_decode_str;
-use rustls::{
-    ClientConfig, RootCertStore,
-    crypto::CryptoProvider,
-    pki_types::{CertificateDer, pem::PemObject},
-};
+use rustls::ClientConfig;
 use tokio_postgres::{
     Config,
-    config::{Host, SslMode},
+    config::{Host, SslMode, TargetSessionAttrs},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{OpenError, error::describe, statement::PATIENCE};
+use crate::{
+    OpenError,
+    error::describe,
+    pool,
+    tls::{self, Mode},
+};
+
+/// How long one of several hosts has to accept a connection before the next is tried.
+const HOST_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The idle time before a TCP keepalive. NATs commonly forget a connection after a few minutes.
+const KEEPALIVE: Duration = Duration::from_secs(60);
 
 /// How to connect. Parse it from a `postgres://` URL.
 ///
@@ -24,11 +31,16 @@ use crate::{OpenError, error::describe, statement::PATIENCE};
 /// | nothing | none to this machine; required to any other |
 /// | `sslmode=disable` | none |
 /// | `sslmode=prefer` | if the server offers it |
-/// | `sslmode=require`, `verify-ca` or `verify-full` | required |
+/// | `sslmode=require` or `verify-full` | required |
 /// | `sslrootcert=FILE` | required, trusting that file and not the system's authorities |
+/// | `sslmode=verify-ca&sslrootcert=FILE` | the same, and the host name is not checked |
 ///
-/// Unlike libpq, it checks the certificate and its host name whenever it uses TLS. The cryptography
-/// is the process's default rustls provider, if one is installed, and otherwise aws-lc-rs.
+/// Unlike libpq, it checks the certificate and its host name in the other modes too. The file may
+/// hold the server's own self-signed certificate, and then only `verify-full` checks the name. The
+/// cryptography is the process's default rustls provider, if one is installed, and otherwise
+/// aws-lc-rs.
+///
+/// Of several hosts, as in `postgres://one,two/app`, it uses the first that accepts writes.
 ///
 /// ```
 /// use mcp_backend_postgres::Database;
@@ -44,21 +56,30 @@ pub struct Database {
 }
 
 impl Database {
-    /// Connects as `config` and `tls` say: for a client certificate, or your own verifier.
-    pub fn new(config: Config, tls: ClientConfig) -> Self {
+    /// Connects as `config` and `tls` say: for a client certificate, or your own verifier. To build
+    /// `tls`, depend on rustls with the provider of your choice.
+    ///
+    /// `target_session_attrs` is always `read-write`. Unless `config` sets them, TCP keepalives
+    /// begin after a minute, and each of several hosts has two seconds to accept a connection.
+    pub fn new(mut config: Config, tls: ClientConfig) -> Self {
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
+            config.keepalives_idle(KEEPALIVE);
+        }
+        let hosts = config.get_hosts().len().max(config.get_hostaddrs().len());
+        if hosts > 1 && config.get_connect_timeout().is_none() {
+            config.connect_timeout(HOST_TIMEOUT);
+        }
         let tls = MakeRustlsConnect::new(tls);
         Self { config, tls }
     }
 
     /// A pool of up to `size` connections, opened when needed. The app may share it.
+    ///
+    /// A connection that has been idle for a second is tested before it is handed out. It is
+    /// replaced if the network has dropped it or its server no longer accepts writes.
     pub fn pool(&self, size: usize) -> Pool {
-        Pool::builder(Manager::new(self.config.clone(), self.tls.clone()))
-            .max_size(size)
-            .runtime(Runtime::Tokio1)
-            .create_timeout(Some(PATIENCE))
-            .wait_timeout(Some(PATIENCE))
-            .build()
-            .expect("a pool with a runtime can have timeouts")
+        pool::build(Manager::new(self.config.clone(), self.tls.clone()), size)
     }
 }
 
@@ -75,7 +96,7 @@ impl FromStr for Database {
         let (mut mode, mut authority, mut others) = (None, None, Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
-                Some(("sslmode", name)) => mode = Some(ssl_mode(name)?),
+                Some(("sslmode", name)) => mode = Some(Mode::parse(name)?),
                 Some(("sslrootcert", file)) => authority = Some(percent_decode_str(file)),
                 _ => others.push(pair),
             }
@@ -83,41 +104,26 @@ impl FromStr for Database {
         let mut config: Config = format!("{base}?{}", others.join("&"))
             .parse()
             .map_err(|error| OpenError::Url(describe(&error)))?;
-        let usual = match authority.is_none() && is_local(&config) {
-            true => SslMode::Disable,
-            false => SslMode::Require,
-        };
-        config.ssl_mode(mode.unwrap_or(usual));
-
-        let mut roots = RootCertStore::empty();
-        if config.get_ssl_mode() != SslMode::Disable {
-            let authority = authority.map(|file| file.decode_utf8_lossy());
-            roots.add_parsable_certificates(authorities(authority.as_deref())?);
+        if config.get_target_session_attrs() == TargetSessionAttrs::ReadOnly {
+            return Err(OpenError::Url(
+                "`target_session_attrs=read-only` asks for a standby, and only the primary will do"
+                    .into(),
+            ));
         }
-        let mut tls = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .map_err(|error| OpenError::Server(error.to_string()))?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        // `sslnegotiation=direct` needs it.
-        tls.alpn_protocols = vec![b"postgresql".to_vec()];
-        Ok(Self::new(config, tls))
-    }
-}
-
-fn provider() -> Arc<CryptoProvider> {
-    let installed = CryptoProvider::get_default().cloned();
-    installed.unwrap_or_else(|| Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
-}
-
-fn ssl_mode(name: &str) -> Result<SslMode, OpenError> {
-    match name {
-        "disable" => Ok(SslMode::Disable),
-        "allow" | "prefer" => Ok(SslMode::Prefer),
-        "require" | "verify-ca" | "verify-full" => Ok(SslMode::Require),
-        _ => Err(OpenError::Url(
-            "`sslmode` is `disable`, `prefer`, `require`, `verify-ca` or `verify-full`".into(),
-        )),
+        let mode = mode.unwrap_or(match authority.is_none() && is_local(&config) {
+            true => Mode::Disable,
+            false => Mode::Require,
+        });
+        config.ssl_mode(match mode {
+            Mode::Disable => SslMode::Disable,
+            Mode::Prefer => SslMode::Prefer,
+            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
+        });
+        let authority = authority.map(|file| file.decode_utf8_lossy());
+        Ok(Self::new(
+            config,
+            tls::client_config(mode, authority.as_deref())?,
+        ))
     }
 }
 
@@ -130,17 +136,6 @@ fn is_local(config: &Config) -> bool {
         Host::Unix(_) => true,
     };
     config.get_hosts().iter().all(local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-}
-
-fn authorities(file: Option<&str>) -> Result<Vec<CertificateDer<'static>>, OpenError> {
-    let Some(file) = file.filter(|file| *file != "system") else {
-        return Ok(rustls_native_certs::load_native_certs().certs);
-    };
-    let refuse = |why: &dyn fmt::Display| OpenError::Url(format!("`sslrootcert` {file}: {why}"));
-    match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(certificates) if certificates.is_empty() => Err(refuse(&"it holds no PEM certificate")),
-        read => read.map_err(|error| refuse(&error)),
-    }
 }
 
 impl fmt::Debug for Database {
@@ -185,6 +180,10 @@ mod tests {
             ("mysql://a:hunter2@db/app", "postgres://"),
             ("postgres://a:hunter2@db/app?sslmode=on", "sslmode"),
             ("postgres://a:hunter2@db/app?colour=red", "colour"),
+            (
+                "postgres://a:hunter2@db/app?target_session_attrs=read-only",
+                "standby",
+            ),
             ("postgres://a:hunter2@db:port/app", "port"),
             (
                 "postgres://a:hunter2@db/app?sslrootcert=no%20file",

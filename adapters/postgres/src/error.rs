@@ -33,6 +33,32 @@ impl From<PoolError> for OpenError {
     }
 }
 
+/// What to do about a failure to connect, by a part of its message. The first match counts.
+const HINTS: [(&str, &str); 6] = [
+    (
+        "does not allow writes",
+        "it is a standby or is read-only: name the primary in the URL",
+    ),
+    (
+        "does not support TLS",
+        "set `ssl = on` on the server, and give it a certificate",
+    ),
+    (
+        "not valid for name",
+        "connect by a name that the certificate has, or trust any certificate from your own \
+         authority with `sslmode=verify-ca&sslrootcert=FILE`",
+    ),
+    (
+        "UnsupportedCertVersion",
+        "the server's certificate is X.509 version 1: issue it again with a `subjectAltName`",
+    ),
+    ("xpired", "renew the server's certificate"),
+    (
+        "invalid peer certificate",
+        "name the server's authority, or its self-signed certificate, with `sslrootcert=FILE`",
+    ),
+];
+
 /// The driver's own message is only a heading, and the server's detail may quote a record.
 pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
     let text = match (error.as_db_error(), error.source()) {
@@ -40,12 +66,9 @@ pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
     };
-    match text.contains("TLS handshake") {
-        true => format!(
-            "{text} (name the server's authority with `sslrootcert=FILE`, or on a private network \
-             set `sslmode=disable`)"
-        ),
-        false => text,
+    match HINTS.iter().find(|(symptom, _)| text.contains(symptom)) {
+        Some((_, hint)) => format!("{text} ({hint})"),
+        None => text,
     }
 }
 

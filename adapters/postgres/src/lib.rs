@@ -1,15 +1,16 @@
 //! PostgreSQL storage for [`mcp_backend`], and a relay between its replicas.
 //!
 //! With these two, any replica serves any request: a load balancer needs no stickiness. It needs
-//! tokio, is tested with PostgreSQL 15, and holds no application data.
+//! tokio, is tested with PostgreSQL 15 and 18, and holds no application data.
 //!
 //! ```text
 //!  replica ──┬── PostgresStore ──▶ mcp_records ◀── PostgresStore ──┬── replica
 //!            └── PostgresRelay ──▶ mcp_signals ─── NOTIFY ────────▶┘
 //! ```
 //!
-//! Every operation is one round trip, prepares no named statement, and gives up after ten seconds.
-//! Connect to the primary: a standby could still show a grant that was revoked.
+//! A read is one round trip and a commit is two. No operation prepares a named statement, and each
+//! gives up after ten seconds. A standby is never used, because it could still show a grant that was
+//! revoked. Connections that the network has dropped are replaced without failing an operation.
 //!
 //! # Example
 //!
@@ -44,10 +45,12 @@
 mod database;
 mod error;
 mod listener;
+mod pool;
 mod relay;
 mod schema;
 mod statement;
 mod store;
+mod tls;
 
 pub use database::Database;
 pub use deadpool_postgres::{self, tokio_postgres};

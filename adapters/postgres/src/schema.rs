@@ -3,7 +3,10 @@
 use deadpool_postgres::Pool;
 use tokio_postgres::{IsolationLevel, types::Type};
 
-use crate::{OpenError, statement::LOCK_CLASS};
+use crate::{
+    OpenError,
+    statement::{LOCK_CLASS, connection},
+};
 
 /// The tables, for a host that runs its own migrations. It is safe to run twice.
 ///
@@ -22,7 +25,7 @@ pub const SCHEMA_VERSION: i32 = 1;
 /// # Errors
 /// If the server cannot be reached, or refuses a statement.
 pub async fn migrate(pool: &Pool, table: &str, statements: &str) -> Result<(), OpenError> {
-    let mut client = pool.get().await?;
+    let mut client = connection(pool).await?;
     let transaction = client.build_transaction();
     let transaction = transaction
         .isolation_level(IsolationLevel::ReadCommitted)
@@ -47,8 +50,7 @@ pub async fn migrate(pool: &Pool, table: &str, statements: &str) -> Result<(), O
 pub(crate) async fn prepare(pool: &Pool) -> Result<(), OpenError> {
     migrate(pool, "mcp_store", SCHEMA).await?;
     let read = "SELECT schema_version FROM mcp_store";
-    match pool
-        .get()
+    match connection(pool)
         .await?
         .query_typed_one(read, &[])
         .await?

@@ -1,4 +1,6 @@
-//! Running statements on a pool: in one round trip, and within a time.
+//! Running statements on a live connection to the primary, within a time.
+//!
+//! The pool may be the host's own, so nothing here relies on how its connections were made or tested.
 
 use std::time::Duration;
 
@@ -6,15 +8,27 @@ use deadpool_postgres::{Object, Pool};
 use mcp_backend::store::StoreError;
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::{
-    Client, Error, Row,
+    Error, Row,
     error::Severity,
     types::{ToSql, Type},
 };
 
-use crate::error::{describe, describe_pool};
+use crate::{
+    OpenError,
+    error::{describe, describe_pool},
+};
+
+const NO_ANSWER: &str = "PostgreSQL did not answer in time";
+const READ_ONLY: &str = "the server is a standby or is read-only: connect to the primary";
 
 /// How long an operation may take, the wait for a connection included.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How long a pooled connection may be silent before we take it that the network has dropped it.
+pub(crate) const SILENCE: Duration = Duration::from_secs(2);
+
+/// How many connections one operation tries.
+const ATTEMPTS: usize = 3;
 
 /// The first half of every advisory lock's key: `mcp` in ASCII. The second is -1 for migrations, -2
 /// for the relay, and otherwise a stripe of record keys.
@@ -28,15 +42,74 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeou
 
 pub(crate) type Statement<'a> = (&'a str, &'a [(&'a (dyn ToSql + Sync), Type)]);
 
-pub(crate) async fn read(
+/// The smallest statement that [`read`] takes.
+pub(crate) const PING: Statement<'static> = (
+    "SELECT current_setting('transaction_read_only')::bool AS read_only",
+    &[],
+);
+
+/// Whether the rows came from a standby, or from a former primary that has been made read-only.
+pub(crate) fn is_read_only(rows: &[Row]) -> bool {
+    rows.first().is_some_and(|row| row.get("read_only"))
+}
+
+/// Runs a query whose rows have the column `read_only`, as [`PING`]'s has.
+///
+/// Asking in the same statement costs no round trip, and is right even behind a pooler that moves
+/// a connection from one server to another.
+pub(crate) async fn read(pool: &Pool, query: Statement<'_>) -> Result<Vec<Row>, StoreError> {
+    let answer = ask_primary(pool, query, Instant::now() + PATIENCE).await;
+    Ok(answer.map_err(StoreError::unavailable)?.1)
+}
+
+/// A connection that has just answered, and whose server accepts writes.
+pub(crate) async fn connection(pool: &Pool) -> Result<Object, OpenError> {
+    let answer = ask_primary(pool, PING, Instant::now() + PATIENCE).await;
+    Ok(answer.map_err(OpenError::Server)?.0)
+}
+
+/// Runs a query that is safe to repeat, and moves to another connection if a pooled one has gone bad.
+async fn ask_primary(
     pool: &Pool,
     (sql, values): Statement<'_>,
-) -> Result<Vec<Row>, StoreError> {
-    let query = async |client: &Client| client.query_typed(sql, values).await;
-    on_connection(pool, query, StoreError::unavailable).await
+    deadline: Instant,
+) -> Result<(Object, Vec<Row>), String> {
+    let mut attempt = 1;
+    loop {
+        let client = timeout_at(deadline, pool.get())
+            .await
+            .map_err(|_| "no connection to PostgreSQL came in time")?
+            .map_err(|error| describe_pool(&error))?;
+        let reused = Object::metrics(&client).recycled.is_some();
+        // Only the first attempt is cut short, so a query that is merely slow still gets its answer.
+        let limit = match reused && attempt == 1 {
+            true => deadline.min(Instant::now() + SILENCE),
+            false => deadline,
+        };
+        let cause = match timeout_at(limit, client.query_typed(sql, values)).await {
+            Ok(Ok(rows)) if is_read_only(&rows) => READ_ONLY.to_owned(),
+            Ok(Ok(rows)) => return Ok((client, rows)),
+            Ok(Err(error)) if rolled_back(&error) => {
+                discard(client);
+                return Err(describe(&error));
+            }
+            Ok(Err(error)) => describe(&error),
+            Err(_) => NO_ANSWER.to_owned(),
+        };
+        discard(client);
+        if !reused || attempt == ATTEMPTS || Instant::now() >= deadline {
+            return Err(cause);
+        }
+        // Whatever happened to this connection has probably happened to the idle ones too.
+        drop(pool.retain(|_, _| false));
+        tracing::debug!(%cause, "replacing the pool's idle connections to PostgreSQL");
+        attempt += 1;
+    }
 }
 
 /// Runs `lock` and then `change` as one transaction, and gives the rows of `change`.
+///
+/// A transaction that gets no answer cannot be repeated, so the connection is tested first.
 ///
 /// The driver queues a statement when it is first polled, so the whole transaction is on its way
 /// before the first wait. No lock is held across a round trip, and dropping this future leaves no
@@ -46,7 +119,11 @@ pub(crate) async fn write(
     lock: Statement<'_>,
     change: Statement<'_>,
 ) -> Result<Vec<Row>, StoreError> {
-    let transaction = async |client: &Client| {
+    let deadline = Instant::now() + PATIENCE;
+    let (client, _) = ask_primary(pool, PING, deadline)
+        .await
+        .map_err(StoreError::unavailable)?;
+    let transaction = async {
         let (begun, locked, rows, committed) = tokio::join!(
             biased;
             client.batch_execute(BEGIN),
@@ -59,29 +136,19 @@ pub(crate) async fn write(
             .and(rows)
             .and_then(|rows| committed.map(|()| rows))
     };
-    on_connection(pool, transaction, StoreError::outcome_unknown).await
-}
-
-/// `unanswered` makes the error for work that was sent and got no answer.
-async fn on_connection(
-    pool: &Pool,
-    work: impl AsyncFnOnce(&Client) -> Result<Vec<Row>, Error>,
-    unanswered: fn(String) -> StoreError,
-) -> Result<Vec<Row>, StoreError> {
-    let deadline = Instant::now() + PATIENCE;
-    let client = timeout_at(deadline, pool.get())
-        .await
-        .map_err(|_| StoreError::unavailable("no connection to PostgreSQL came in time"))?
-        .map_err(|error| StoreError::unavailable(describe_pool(&error)))?;
-    let error = match timeout_at(deadline, work(&client)).await {
+    let error = match timeout_at(deadline, transaction).await {
         Ok(Ok(rows)) => return Ok(rows),
         Ok(Err(error)) if rolled_back(&error) => StoreError::unavailable(describe(&error)),
-        Ok(Err(error)) => unanswered(describe(&error)),
-        Err(_) => unanswered("PostgreSQL did not answer in time".into()),
+        Ok(Err(error)) => StoreError::outcome_unknown(describe(&error)),
+        Err(_) => StoreError::outcome_unknown(NO_ANSWER),
     };
-    // It may hang, or lead to a server that has become a standby.
-    drop(Object::take(client));
+    discard(client);
     Err(error)
+}
+
+/// Closes a connection that has failed, so that it does not go back to the pool.
+fn discard(client: Object) {
+    drop(Object::take(client));
 }
 
 /// A fatal error, such as a shutdown, can also come just after a commit.

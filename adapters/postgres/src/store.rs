@@ -42,13 +42,20 @@ const COMMIT: &str = "
     SELECT FROM verdict WHERE holds";
 
 const LOAD: &str = "
-    SELECT version, value FROM unnest($1) WITH ORDINALITY AS keys (key, place)
+    SELECT version, value, current_setting('transaction_read_only')::bool AS read_only
+    FROM unnest($1) WITH ORDINALITY AS keys (key, place)
     LEFT JOIN mcp_records USING (key) ORDER BY place";
 
+/// An empty page is one row without a record, because a standby's empty page must be noticed too.
 const SCAN: &str = "
-    SELECT version, value, key FROM mcp_records
-    WHERE key >= $1 AND ($2 IS NULL OR key < $2) AND key IS DISTINCT FROM $3
-    ORDER BY key LIMIT $4";
+    SELECT version, value, key, read_only
+    FROM (SELECT current_setting('transaction_read_only')::bool AS read_only) AS server
+    LEFT JOIN (
+        SELECT version, value, key FROM mcp_records
+        WHERE key >= $1 AND ($2 IS NULL OR key < $2) AND key IS DISTINCT FROM $3
+        ORDER BY key LIMIT $4
+    ) AS page ON true
+    ORDER BY key";
 
 /// It waits for no lock, and leaves a record that a commit is using for the next time.
 const REMOVE_EXPIRED: &str = "
@@ -70,7 +77,8 @@ impl PostgresStore {
     /// together.
     ///
     /// # Errors
-    /// If the server cannot be reached, or the tables cannot be created or are of another version.
+    /// If the server cannot be reached or is a standby, or the tables cannot be created or are of
+    /// another version.
     pub async fn open(pool: Pool) -> Result<Self, OpenError> {
         schema::prepare(&pool).await?;
         Ok(Self(pool))
@@ -142,9 +150,9 @@ impl Store for PostgresStore {
                 ],
             );
             let entry = |row: &Row| {
-                Some(Entry {
+                record(row).map(|record| Entry {
                     key: row.get(2),
-                    record: record(row)?,
+                    record,
                 })
             };
             Ok(read(&self.0, page)

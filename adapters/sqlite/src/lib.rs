@@ -37,12 +37,14 @@
 //!
 //! # Features
 //!
-//! It has none. SQLite is bundled, so the build needs a C compiler.
+//! It has none. SQLite is bundled, so the build needs a C compiler. It accepts rusqlite 0.32 to
+//! 0.44, so that Cargo can pick the one that links the same SQLite as your sqlx or diesel.
 
 mod readers;
 mod schema;
 mod sql;
 mod store;
+mod wal;
 mod writer;
 
 pub use rusqlite;

@@ -22,7 +22,9 @@ impl Vendor {
     async fn new(name: &str) -> Self {
         let identity = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        let server = ServerConfig::builder_with_provider(provider());
+        let server = ServerConfig::builder_with_provider(Arc::new(
+            rustls::crypto::aws_lc_rs::default_provider(),
+        ));
         let server = server
             .with_safe_default_protocol_versions()
             .unwrap()

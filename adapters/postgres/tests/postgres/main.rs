@@ -1,15 +1,23 @@
-//! Tests against a real server, which `interop/run replicas postgres` starts.
+//! Tests against real servers, which `interop/run replicas postgres` starts.
 //!
 //! To use your own, set `TEST_DATABASE_SERVER` to `postgres://SUPERUSER:PASSWORD@localhost:PORT`,
-//! and `TEST_DATABASE_AUTHORITY` to the certificate that signed its own, for `localhost` alone.
+//! and skip `tls` and `failover`, which need further servers.
 
+mod failover;
+mod nat;
+mod network;
 mod opening;
 mod relay;
 mod store;
+mod tls;
 
 use std::time::Duration;
 
-use mcp_backend_postgres::{Database, PostgresStore, deadpool_postgres::Pool};
+use mcp_backend_postgres::{
+    Database, PostgresStore,
+    deadpool_postgres::{Manager, Pool},
+    tokio_postgres::NoTls,
+};
 
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("set {name}"))
@@ -63,6 +71,12 @@ impl Scratch {
     async fn store(&self) -> PostgresStore {
         PostgresStore::open(self.pool()).await.unwrap()
     }
+}
+
+/// A pool with the defaults of deadpool and the driver: it takes any server, and tests no connection.
+fn hosts_own_pool(url: &str) -> Pool {
+    let manager = Manager::new(url.parse().unwrap(), NoTls);
+    Pool::builder(manager).max_size(16).build().unwrap()
 }
 
 async fn execute(pool: &Pool, statements: &str) {

@@ -1,10 +1,10 @@
-//! Migrations, rights and TLS.
+//! Migrations and rights.
 
 use mcp_backend::store::{Commit, Outcome, Store};
 use mcp_backend_postgres::{Database, OpenError, PostgresRelay, PostgresStore, SCHEMA};
 use tokio::task::JoinSet;
 
-use crate::{Scratch, execute, setting, until};
+use crate::{Scratch, execute};
 
 #[tokio::test]
 async fn replicas_start_together_on_an_empty_database() {
@@ -47,32 +47,12 @@ async fn a_later_schema_is_refused() {
 }
 
 #[tokio::test]
-async fn tls_needs_a_trusted_certificate_for_the_right_name() {
-    let url = Scratch::new("encrypted").await.url;
-    let trusting = format!("{url}?sslrootcert={}", setting("TEST_DATABASE_AUTHORITY"));
-    let pool = |url: &str| url.parse::<Database>().unwrap().pool(1);
-    PostgresStore::open(pool(&trusting)).await.unwrap();
-    until(
-        &pool(&trusting),
-        "SELECT FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl",
-    )
-    .await;
-
-    for (url, cause) in [
-        (format!("{url}?sslmode=require"), "sslrootcert=FILE"),
-        (
-            trusting.replace("localhost", "127.0.0.1"),
-            "not valid for name",
-        ),
-        (
-            format!("{url}_mistyped"),
-            "\"encrypted_mistyped\" does not exist",
-        ),
-    ] {
-        let error = PostgresStore::open(pool(&url))
-            .await
-            .unwrap_err()
-            .to_string();
-        assert!(error.contains(cause), "{error}");
-    }
+async fn a_database_that_does_not_exist_is_named() {
+    let url = format!("{}_mistyped", Scratch::new("named").await.url);
+    let pool = url.parse::<Database>().unwrap().pool(1);
+    let error = PostgresStore::open(pool).await.unwrap_err().to_string();
+    assert!(
+        error.contains("\"named_mistyped\" does not exist"),
+        "{error}"
+    );
 }

@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use mcp_backend_postgres::deadpool_postgres::{GenericClient, Pool};
-use mcp_backend_postgres::tokio_postgres::{IsolationLevel, Row, types::ToSql};
+use mcp_backend_postgres::deadpool_postgres::Pool;
+use mcp_backend_postgres::tokio_postgres::types::{ToSql, Type};
+use mcp_backend_postgres::tokio_postgres::{Client, IsolationLevel, Row};
 use mcp_backend_postgres::{Database, PostgresStore, migrate};
 
 use crate::actions::{Change, MAX_TODOS, Refusal, Target, Todo};
 use crate::{User, random};
 
-type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
+type Value<'a> = (&'a (dyn ToSql + Sync), Type);
+type Values<'a> = &'a [Value<'a>];
+
+fn text(value: &String) -> Value<'_> {
+    (value, Type::TEXT)
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Postgres {
@@ -29,21 +35,25 @@ impl Postgres {
     }
 
     async fn row(&self, sql: &str, values: Values<'_>) -> Result<Option<Row>> {
-        Ok(rows(&self.pool.get().await?, sql, values).await?.pop())
+        let db = self.pool.get().await?;
+        Ok(rows(&db, sql, values).await?.pop())
     }
 
     pub(super) async fn add_user(&self, email: String, hash: String) -> Result<Option<User>> {
         let sql = "INSERT INTO todo_users (id, email, password_hash) VALUES ($1, $2, $3)
                    ON CONFLICT (email) DO NOTHING RETURNING id, email";
         let added = self
-            .row(sql, &[&random::text::<12>()?, &email, &hash])
+            .row(
+                sql,
+                &[text(&random::text::<12>()?), text(&email), text(&hash)],
+            )
             .await?;
         Ok(added.as_ref().map(user))
     }
 
     pub(super) async fn user(&self, id: String) -> Result<Option<User>> {
         let sql = "SELECT id, email FROM todo_users WHERE id = $1";
-        Ok(self.row(sql, &[&id]).await?.as_ref().map(user))
+        Ok(self.row(sql, &[text(&id)]).await?.as_ref().map(user))
     }
 
     pub(super) async fn password_hash(&self, email: String) -> Result<Option<(User, String)>> {
@@ -53,7 +63,7 @@ impl Postgres {
         }
         let sql = "SELECT id, email, password_hash FROM todo_users WHERE email = $1";
         Ok(self
-            .row(sql, &[&email])
+            .row(sql, &[text(&email)])
             .await?
             .map(|row| (user(&row), row.get("password_hash"))))
     }
@@ -65,17 +75,24 @@ impl Postgres {
         seconds: i64,
     ) -> Result<()> {
         let sql = "WITH expired AS (DELETE FROM todo_sessions WHERE expires_at <= now())
-                   INSERT INTO todo_sessions VALUES ($1, $2, now() + $3::bigint * interval '1 second')";
-        self.row(sql, &[&digest.as_slice(), &user.id, &seconds])
-            .await
-            .map(drop)
+                   INSERT INTO todo_sessions VALUES ($1, $2, now() + $3 * interval '1 second')";
+        self.row(
+            sql,
+            &[
+                (&digest.as_slice(), Type::BYTEA),
+                text(&user.id),
+                (&seconds, Type::INT8),
+            ],
+        )
+        .await
+        .map(drop)
     }
 
     pub(super) async fn session_user(&self, digest: [u8; 32]) -> Result<Option<User>> {
         let sql = "SELECT id, email FROM todo_sessions JOIN todo_users ON id = user_id
                    WHERE digest = $1 AND expires_at > now()";
         Ok(self
-            .row(sql, &[&digest.as_slice()])
+            .row(sql, &[(&digest.as_slice(), Type::BYTEA)])
             .await?
             .as_ref()
             .map(user))
@@ -83,7 +100,9 @@ impl Postgres {
 
     pub(super) async fn remove_session(&self, digest: [u8; 32]) -> Result<()> {
         let sql = "DELETE FROM todo_sessions WHERE digest = $1";
-        self.row(sql, &[&digest.as_slice()]).await.map(drop)
+        self.row(sql, &[(&digest.as_slice(), Type::BYTEA)])
+            .await
+            .map(drop)
     }
 
     pub(super) async fn remove_all_sessions(&self) -> Result<()> {
@@ -92,7 +111,10 @@ impl Postgres {
 
     pub(super) async fn revision(&self, user: &User) -> Result<u64> {
         let row = self
-            .row("SELECT revision FROM todo_users WHERE id = $1", &[&user.id])
+            .row(
+                "SELECT revision FROM todo_users WHERE id = $1",
+                &[text(&user.id)],
+            )
             .await?;
         Ok(row
             .context("the user is gone")?
@@ -101,7 +123,8 @@ impl Postgres {
     }
 
     pub(super) async fn todos(&self, owner: &User) -> Result<Vec<Todo>> {
-        todos(&self.pool.get().await?, owner).await
+        let db = self.pool.get().await?;
+        todos(&db, owner).await
     }
 
     pub(super) async fn change(
@@ -110,40 +133,41 @@ impl Postgres {
         change: Change,
     ) -> Result<Result<Vec<Todo>, Refusal>> {
         let mut connection = self.pool.get().await?;
-        let db = connection.build_transaction();
-        let db = db
+        let transaction = connection
+            .build_transaction()
             .isolation_level(IsolationLevel::ReadCommitted)
             .start()
             .await?;
+        let db = transaction.client();
         // This locks the user's row, so that their changes take turns on every replica.
         rows(
-            &db,
+            db,
             "UPDATE todo_users SET revision = revision + 1 WHERE id = $1",
-            &[&owner.id],
+            &[text(&owner.id)],
         )
         .await?;
-        if let Some(refusal) = refusal(&todos(&db, owner).await?, &change) {
+        if let Some(refusal) = refusal(&todos(db, owner).await?, &change) {
             return Ok(Err(refusal));
         }
         let new_id = random::text::<12>()?;
         let (sql, values): (_, Values<'_>) = match &change {
             Change::Add(title) => (
                 "INSERT INTO todos (id, user_id, title) VALUES ($1, $2, $3)",
-                &[&new_id, &owner.id, title],
+                &[text(&new_id), text(&owner.id), text(title)],
             ),
             Change::Toggle(Target { id, .. }) => (
                 "UPDATE todos SET done = NOT done, version = version + 1 WHERE id = $1",
-                &[id],
+                &[text(id)],
             ),
-            Change::Remove(Target { id, .. }) => ("DELETE FROM todos WHERE id = $1", &[id]),
+            Change::Remove(Target { id, .. }) => ("DELETE FROM todos WHERE id = $1", &[text(id)]),
             Change::RemoveDone => (
                 "DELETE FROM todos WHERE user_id = $1 AND done",
-                &[&owner.id],
+                &[text(&owner.id)],
             ),
         };
-        rows(&db, sql, values).await?;
-        let todos = todos(&db, owner).await?;
-        db.commit().await?;
+        rows(db, sql, values).await?;
+        let todos = todos(db, owner).await?;
+        transaction.commit().await?;
         Ok(Ok(todos))
     }
 }
@@ -167,8 +191,10 @@ fn refusal(list: &[Todo], change: &Change) -> Option<Refusal> {
     }
 }
 
-async fn rows(db: &impl GenericClient, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
-    Ok(db.query(&db.prepare_cached(sql).await?, values).await?)
+/// A named prepared statement would fail behind a pooler in transaction mode, such as PgBouncer,
+/// where the next query may reach another connection. `query_typed` prepares none.
+async fn rows(db: &Client, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
+    Ok(db.query_typed(sql, values).await?)
 }
 
 fn user(row: &Row) -> User {
@@ -178,7 +204,7 @@ fn user(row: &Row) -> User {
     }
 }
 
-async fn todos(db: &impl GenericClient, owner: &User) -> Result<Vec<Todo>> {
+async fn todos(db: &Client, owner: &User) -> Result<Vec<Todo>> {
     let sql = "SELECT id, version, title, done FROM todos WHERE user_id = $1 ORDER BY position";
     let read = |row: &Row| Todo {
         id: row.get("id"),
@@ -186,7 +212,7 @@ async fn todos(db: &impl GenericClient, owner: &User) -> Result<Vec<Todo>> {
         title: row.get("title"),
         done: row.get("done"),
     };
-    Ok(rows(db, sql, &[&owner.id])
+    Ok(rows(db, sql, &[text(&owner.id)])
         .await?
         .iter()
         .map(read)
