@@ -57,6 +57,7 @@ use actix_web::{App, HttpRequest, HttpServer, Resource, web};
 pub use http;
 use mcp_backend::{Backend, Route, Shareable};
 
+use self::message::without_false_length;
 pub use self::message::{RequestBody, from_actix, into_actix};
 
 /// The backend's routes, to register with `App::service` at the app's root.
@@ -68,7 +69,10 @@ pub fn routes<S: Shareable, U: Shareable>(backend: Backend<S, U>) -> Resource {
     let patterns: Vec<_> = backend.routes().into_iter().map(pattern).collect();
     web::resource(patterns).to(move |head: HttpRequest, payload: web::Payload| {
         let backend = backend.clone();
-        async move { into_actix(backend.handle(from_actix(&head, payload)?).await) }
+        async move {
+            let response = into_actix(backend.handle(from_actix(&head, payload)?).await);
+            response.map(|response| without_false_length(&head, response))
+        }
     })
 }
 

@@ -8,9 +8,9 @@ use std::{
 
 use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
-    body::{BodySize, MessageBody},
+    body::{self, BodySize, MessageBody},
     error::{ErrorBadRequest, ErrorInternalServerError, PayloadError},
-    http::{StatusCode, Version},
+    http::{Method, StatusCode, Version},
     web::Payload,
 };
 use bytes::Bytes;
@@ -60,7 +60,32 @@ where
     for (name, value) in &head.headers {
         response.append_header((name.as_str(), value.as_bytes()));
     }
-    Ok(response.body(ResponseBody(body)))
+    let size = match body.size_hint().exact() {
+        Some(0) => size_without_body(&head.headers),
+        Some(length) => BodySize::Sized(length),
+        None => BodySize::Stream,
+    };
+    Ok(response.body(ResponseBody(body, size)))
+}
+
+/// actix ignores a `Content-Length` header and writes the body's size. An answer to `HEAD` has no
+/// body, and its header gives the length that `GET` would have (RFC 9110 §8.6).
+fn size_without_body(headers: &http::HeaderMap) -> BodySize {
+    let declared = headers.get(http::header::CONTENT_LENGTH);
+    BodySize::Sized(
+        declared
+            .and_then(|length| length.to_str().ok()?.parse().ok())
+            .unwrap_or(0),
+    )
+}
+
+/// For an answer to `HEAD` that has neither a body nor a length, actix would write
+/// `Content-Length: 0`, which says that `GET` has no body either. This leaves the header out.
+pub(crate) fn without_false_length(request: &HttpRequest, response: HttpResponse) -> HttpResponse {
+    match request.method() == Method::HEAD && response.body().size() == BodySize::Sized(0) {
+        true => response.set_body(body::None::new().boxed()),
+        false => response,
+    }
 }
 
 /// The body of an actix request, as an `http_body::Body`.
@@ -84,7 +109,7 @@ impl fmt::Debug for RequestBody {
     }
 }
 
-struct ResponseBody<B>(B);
+struct ResponseBody<B>(B, BodySize);
 
 impl<B> MessageBody for ResponseBody<B>
 where
@@ -93,10 +118,7 @@ where
     type Error = B::Error;
 
     fn size(&self) -> BodySize {
-        self.0
-            .size_hint()
-            .exact()
-            .map_or(BodySize::Stream, BodySize::Sized)
+        self.1
     }
 
     fn poll_next(
