@@ -41,7 +41,7 @@ for (const dependency of [
   'sqlx = { version = "0.8", features = ["sqlite"] }',
   'diesel = { version = "2.4", features = ["sqlite"] }',
 ]) {
-  await cargo(app(libraries, dependency), "update --workspace");
+  await cargo(app(libraries, dependency), "update rusqlite");
 }
 
 // With the features of two providers, rustls's `ClientConfig::builder()` panics.
