@@ -106,6 +106,8 @@ pub struct Action {
     pub open_world: bool,
     /// Whether it is hidden from agents.
     pub internal: bool,
+    /// Whether a mutation may be dropped when its call is cancelled. It is no part of the contract.
+    pub safe_to_drop: bool,
     /// The JSON Schema of its arguments.
     pub input_schema: Value,
     /// The JSON Schema of the bare value that it returns, if it has one.
@@ -144,6 +146,7 @@ impl Action {
             idempotent: !writes,
             open_world: false,
             internal: false,
+            safe_to_drop: false,
             input_schema,
             output_schema: None,
             unwrapped: false,
@@ -182,6 +185,12 @@ impl Action {
     /// Says whether the action reaches outside the application.
     pub fn open_world(mut self, open_world: bool) -> Self {
         self.open_world = open_world;
+        self
+    }
+
+    /// Lets a mutation be dropped when its call is cancelled, as a query is.
+    pub fn safe_to_drop(mut self) -> Self {
+        self.safe_to_drop = true;
         self
     }
 

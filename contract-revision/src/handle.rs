@@ -38,6 +38,7 @@ pub struct Handle<A, R, const WRITES: bool> {
     idempotent: bool,
     open_world: bool,
     internal: bool,
+    safe_to_drop: bool,
     #[cfg(feature = "schemars")]
     recursive_arguments: bool,
     signature: PhantomData<fn(A) -> R>,
@@ -55,6 +56,7 @@ impl<A, R, const WRITES: bool> Handle<A, R, WRITES> {
             idempotent: !WRITES,
             open_world: false,
             internal: false,
+            safe_to_drop: false,
             #[cfg(feature = "schemars")]
             recursive_arguments: false,
             signature: PhantomData,
@@ -127,6 +129,7 @@ impl<A, R, const WRITES: bool> Handle<A, R, WRITES> {
         action.idempotent = self.idempotent;
         action.open_world = self.open_world;
         action.internal = self.internal;
+        action.safe_to_drop = self.safe_to_drop;
         action
     }
 }
@@ -135,6 +138,13 @@ impl<A, R> Mutation<A, R> {
     /// Says whether the mutation may overwrite or delete. By default it may.
     pub const fn destructive(mut self, destructive: bool) -> Self {
         self.destructive = destructive;
+        self
+    }
+
+    /// Lets its handler be dropped at any `await` when its call is cancelled, as a query's is.
+    /// Without this, a mutation that has started runs to its end. It is no part of the contract.
+    pub const fn safe_to_drop(mut self) -> Self {
+        self.safe_to_drop = true;
         self
     }
 

@@ -157,88 +157,33 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod activity;
-mod arguments;
-mod asking;
-mod caller;
+// Each folder imports only from those before it here, which `tests/protocol/layers.rs` checks:
+// wire, model, catalog, server, endpoint, transport, testing.
 mod catalog;
-mod client;
-mod content;
-mod description;
-mod error;
-mod escape;
-mod exchange;
-mod failure;
-mod format;
-mod hex;
-pub mod http;
-mod input;
-mod invocation;
-mod json;
-mod keys;
-mod limits;
-mod listener;
-mod message;
-mod meter;
-mod mirror;
-mod nulls;
-mod outbox;
-mod outcome;
-mod prompt;
-mod refusal;
-mod reply;
-mod resource;
-mod result;
-mod rpc;
-mod schema;
-mod screen;
+pub mod endpoint;
+mod model;
 mod server;
-mod session;
-mod signal;
-mod state;
-pub mod stdio;
-mod task;
-mod template;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod time;
-mod tool;
-mod version;
+mod transport;
+mod wire;
 
 pub use mcp_foundation::{Timestamp, store};
 
 pub use self::{
-    activity::{Activity, ActivityOutcome},
-    arguments::Arguments,
-    asking::{Asked, Asking},
-    caller::{Caller, Context, Entropy, Filter},
-    catalog::{Catalog, CatalogBuilder, ItemKind},
-    client::{Capability, Client},
-    content::{Annotations, Content},
-    description::{CacheHint, Icon, Theme},
-    error::ConfigError,
-    exchange::{Exchange, Finish, LogLevel},
-    failure::Failure,
-    input::{Answer, Answers, Elicited, InputRequest, InputRequired},
-    invocation::{Completing, Invocation, TraceContext},
-    keys::KeyRing,
-    limits::Limits,
-    listener::{Heard, Listener},
-    meter::Meter,
-    nulls::ArgumentType,
-    outbox::{Opening, Outbox, Reader, Resumption, StreamId},
-    outcome::{Outcome, ToolResult},
-    prompt::{Prompt, PromptMessage, Role},
-    refusal::Refusal,
-    reply::{Body, Reply},
-    resource::{Resource, ResourceContents, ResourceTemplate},
-    schema::Schema,
-    server::{Server, Step},
-    session::{SessionId, SessionRecord, SessionUpdate},
-    signal::{Change, Signal, Topic},
-    task::{Task, TaskOutcome, TaskRequest},
-    tool::{TaskSupport, Tool, ToolHints, Visibility},
-    version::Version,
+    catalog::{Catalog, CatalogBuilder, Filter, ItemKind},
+    model::{
+        Annotations, Answer, Answers, ArgumentType, Arguments, CacheHint, Caller, Capability,
+        Change, Client, Content, Elicited, Failure, Icon, InputRequest, InputRequired, LogLevel,
+        Outcome, Prompt, PromptMessage, Resource, ResourceContents, ResourceTemplate, Role, Schema,
+        TaskSupport, Theme, Tool, ToolHints, ToolResult, Visibility,
+    },
+    server::{
+        Activity, ActivityOutcome, Completing, Context, Entropy, Invocation, KeyRing, Server,
+        Signal, TraceContext,
+    },
+    transport::{http, stdio},
+    wire::{Body, ConfigError, Limits, Refusal, Reply, Version},
 };
 
 #[cfg(doctest)]

@@ -9,16 +9,16 @@
 )]
 
 use contract_revision::Contract;
-use http::{Extensions, HeaderValue, request::Parts};
+use http::{HeaderValue, request::Parts};
 use mcp_protocol::{Caller, Refusal, Timestamp};
 
 #[cfg(feature = "oauth")]
 use crate::oauth::{Guard, Protection, Visit};
 use crate::{
-    Backend, BoxFuture, BuildError, KeyRing, Peer, Route, Shareable, Tenant,
-    call::Erased,
+    Backend, BuildError, KeyRing, Peer, Route, Shareable, Tenant,
+    call::RequestContext,
     catalog::Compiled,
-    session::unavailable,
+    frames::Reauthenticate,
     store::{Record, records},
 };
 
@@ -48,12 +48,8 @@ pub(crate) enum Access<U> {
 pub(crate) struct Authenticated<U> {
     pub(crate) user: U,
     pub(crate) caller: Caller,
-    /// What its rate is counted under: the grant, or else the peer.
-    pub(crate) meter_key: Option<String>,
     /// The store key of its grant, if its token is one of the app's own.
     pub(crate) grant_key: Option<String>,
-    /// When its token runs out.
-    pub(crate) expires_at: Option<Timestamp>,
     /// The record of its legacy session.
     pub(crate) session: Option<Record>,
 }
@@ -63,9 +59,6 @@ pub(crate) struct Denied {
     pub(crate) refusal: Refusal,
     pub(crate) challenge: Option<HeaderValue>,
 }
-
-/// Asks whether the token of an open stream still holds, with the scopes that it had.
-pub(crate) type Recheck = Box<dyn Erased<(), BoxFuture<'static, bool>>>;
 
 impl Plan<()> {
     pub(crate) fn public() -> Self {
@@ -140,18 +133,21 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
                     Some(key) => records::load(&*self.shared().store, key).await,
                     None => Ok(None),
                 };
+                let mut caller = Caller::unrestricted(tenant.audience())
+                    .with_store_prefix(tenant.store_prefix());
+                if let Some(Peer(peer)) = head.extensions.get() {
+                    caller = caller.counted_as(tenant.key("peer", peer));
+                }
                 Ok(Authenticated {
                     user: user(),
-                    caller: Caller::anonymous(tenant.audience()),
-                    meter_key: head
-                        .extensions
-                        .get::<Peer>()
-                        .map(|peer| tenant.key("peer", &peer.0)),
+                    caller,
                     grant_key: None,
-                    expires_at: None,
-                    session: session.map_err(|error| Denied {
-                        refusal: unavailable(error),
-                        challenge: None,
+                    session: session.map_err(|error| {
+                        tracing::error!(%error, "the store failed");
+                        Denied {
+                            refusal: Refusal::Unavailable,
+                            challenge: None,
+                        }
                     })?,
                 })
             }
@@ -207,32 +203,28 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         }
     }
 
-    /// What a stream opened by this request checks at each keep-alive, if anything.
-    pub(crate) fn recheck(
+    /// How a stream that this request opened checks its token again, if it has one.
+    pub(crate) fn reauthenticate(
         &self,
-        tenant: &Tenant,
+        request: &RequestContext<S, U>,
         head: &Parts,
-        extensions: &Extensions,
-        caller: Caller,
-    ) -> Option<Recheck> {
+    ) -> Option<Reauthenticate> {
         if !self.0.access.is_protected() {
             return None;
         }
         let mut head = head.clone();
-        head.extensions = extensions.clone();
-        let opened = std::sync::Arc::new((self.clone(), tenant.clone(), head, caller));
+        head.extensions = request.extensions.clone();
+        let opened = std::sync::Arc::new((self.clone(), request.tenant.clone(), head));
         Some(Box::new(move |()| {
             let opened = opened.clone();
             Box::pin(async move {
-                let (backend, tenant, head, caller) = &*opened;
-                match backend
+                let (backend, tenant, head) = &*opened;
+                let checked = backend
                     .authenticate(tenant, head, None, backend.shared().now())
-                    .await
-                {
-                    Ok(now) => caller.scopes().iter().all(|scope| now.caller.allows(scope)),
-                    // An outage must not cancel running calls; the token's expiry still ends them.
-                    Err(denied) => denied.refusal == Refusal::Unavailable,
-                }
+                    .await;
+                checked
+                    .map(|checked| checked.caller)
+                    .map_err(|denied| denied.refusal)
             })
         }))
     }

@@ -18,13 +18,14 @@ use crate::{
     access::Access,
     call::Hook,
     catalog::{Compiled, Filter, Identity},
+    driver::Driver,
     http::Routes,
     runtime::{lock, within},
     shared::Shared,
 };
 
-/// How long calls that were told to stop get to say so.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+/// How long a shutdown waits for the history of calls to be written.
+const FLUSH: Duration = Duration::from_secs(5);
 
 /// An app's MCP server. It is cheap to clone; mount it with an adapter.
 ///
@@ -103,58 +104,38 @@ impl<S, U> Backend<S, U> {
         })?;
         self.0.access.check_scopes(&new)?;
         check_names(&old.contract, &new.contract)?;
-        let changes = old.server.catalog().changes(new.server.catalog());
+        let new = Arc::new(new);
         *self
             .0
             .compiled
             .write()
-            .unwrap_or_else(PoisonError::into_inner) = Arc::new(new);
-        for change in changes {
-            self.shared().hub.deliver(None, &Signal::changed(change));
-        }
+            .unwrap_or_else(PoisonError::into_inner) = new.clone();
+        let shared = self.shared();
+        shared
+            .endpoint()
+            .handle_swap(&old.server, &new.server, shared.now());
         Ok(())
     }
 
     /// Tells listeners of a change, on every replica and in every tenant. For what is one user's
     /// own, make the signal with [`Signal::changed_for`].
     pub async fn notify(&self, signal: Signal) {
-        self.shared().publish(None, &signal).await.ok();
+        self.shared().notify(None, signal).await;
     }
 
-    /// Refuses new calls and streams with 503, ends the listeners, and gives running calls and
-    /// tasks `grace` to finish. Those that are left are stopped, and their clients told.
+    /// Refuses new calls and streams with 503, ends the listeners, tells running mutations to
+    /// [stop](crate::Call::is_stopping), and gives calls and tasks `grace` to finish.
+    ///
+    /// After that a query is dropped, and its client gets 503. A mutation is never dropped: its
+    /// client hears that it may have run, and this waits for it five seconds more.
     ///
     /// Call it while the HTTP server still runs, which would otherwise wait for the open streams.
     pub async fn shutdown(&self, grace: Duration) {
         let (shared, server) = (self.shared(), self.compiled().server.clone());
-        shared.gate.close();
-        for wire in shared.hub.all() {
-            wire.update(|wire| {
-                if let Some(listener) = &wire.listener {
-                    wire.outbox.finish(listener.finish(&server));
-                }
-            });
-        }
-        let contract = self.contract();
-        within(
-            &*shared.runtime,
-            LAST_WORDS,
-            shared.depart(contract.revision().as_str()),
-        )
-        .await;
-        if within(&*shared.runtime, grace, shared.gate.emptied())
-            .await
-            .is_none()
-        {
-            shared
-                .hub
-                .all()
-                .iter()
-                .for_each(|wire| wire.update(|wire| wire.stop = true));
-            within(&*shared.runtime, LAST_WORDS, shared.gate.emptied()).await;
-        }
+        let job = shared.endpoint().shut_down(&server, grace, shared.now());
+        <Driver>::new(shared.clone(), job, None).await;
         if let Some(history) = &self.0.history {
-            within(&*shared.runtime, LAST_WORDS, history.flush(shared)).await;
+            within(&*shared.runtime, FLUSH, history.flush(shared)).await;
         }
     }
 
@@ -180,12 +161,7 @@ impl<S, U> Backend<S, U> {
         }
     }
 
-    /// `event` is called only if anyone wants it.
-    pub(crate) fn record(&self, tenant: &Tenant, event: impl FnOnce() -> Option<Activity>) {
-        let wanted = self.0.on_activity.is_some() || self.0.history.is_some();
-        let Some(mut event) = wanted.then(event).flatten() else {
-            return;
-        };
+    pub(crate) fn record(&self, tenant: &Tenant, mut event: Activity) {
         // A bucket's objects are no part of the app's data, whatever the hook reports.
         event
             .revisions

@@ -176,6 +176,9 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
     /// Runs every handler inside `hook`, whether an agent or the app calls. It may deny the call
     /// with [`Failure::forbidden`](crate::Failure::forbidden), hand the handler a transaction in
     /// [`Call::locals_mut`], and [report the data revision](Call::report_revisions).
+    ///
+    /// The hook sees every ending. If the handler is dropped, [`Next::run`] fails with `CANCELLED`,
+    /// `TIMED_OUT` or `INTERRUPTED`, and the hook has five seconds to finish.
     pub fn around<F: Handling<Output>>(
         mut self,
         hook: impl Fn(Call<S, U>, Next<S, U>) -> F + Shareable,
@@ -259,8 +262,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         let store = settings
             .store
             .unwrap_or_else(|| Arc::new(MemoryStore::default()));
-        let shared = Shared::start(runtime, store, settings.relay, settings.limits, key_guard);
-        shared.arrive(compiled.contract.revision().as_str());
+        let shared = Shared::start(runtime, store, settings.relay, &compiled.server, key_guard);
         Ok(Backend(Arc::new(Inner {
             shared,
             state,

@@ -38,8 +38,9 @@
 //!
 //! # Cancellation
 //!
-//! A handler is a future, and is dropped at its next `await` when its call is cancelled or times
-//! out. Keep writes that belong together in one transaction.
+//! A query is dropped at its next `await` when its call is cancelled. A mutation that has started
+//! runs to its end, and can ask [`Call::is_stopping`] whether anyone still waits for it. Both are
+//! dropped when they time out, so keep writes that belong together in one transaction.
 //!
 //! # Features
 //!
@@ -59,22 +60,20 @@ mod builder;
 mod call;
 mod catalog;
 mod delegation;
+mod driver;
 mod error;
+mod frames;
 mod http;
 mod keys;
-mod limits;
 mod lines;
 #[cfg(feature = "oauth")]
 pub mod oauth;
-mod replica;
-mod run;
+mod peer;
+mod relay;
 mod runtime;
 mod services;
-mod session;
 mod shared;
-mod step;
 pub mod store;
-mod stream;
 mod tenant;
 
 pub use contract_revision::{Action, Contract, Kind, Mutation, Query, Step, Visibility, Workflow};
@@ -96,9 +95,9 @@ pub use self::delegation::Delegation;
 pub use self::error::{BuildError, Error};
 pub use self::http::{Admitted, Body, Mount, Route};
 pub use self::keys::{InvalidKey, KeyCheckError, KeyRing};
-pub use self::limits::Peer;
 pub use self::lines::Connection;
-pub use self::replica::Relay;
+pub use self::peer::Peer;
+pub use self::relay::Relay;
 pub use self::runtime::{BoxFuture, MaybeSend, MaybeSync, Runtime};
 pub use self::services::Services;
 pub use self::tenant::Tenant;

@@ -8,16 +8,13 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream::SelectAll};
-use mcp_protocol::{Caller, Refusal, Reply, SessionRecord, Step, stdio};
-use tracing::Instrument;
+use mcp_protocol::{Caller, Refusal, Reply, stdio};
 
 use crate::{
     Backend, Shareable,
-    call::Origin,
-    session::{self, unavailable},
-    step::{self, Framing},
-    store::records,
-    stream::{Started, Tap},
+    call::{RequestContext, span},
+    driver::{Driver, Response},
+    frames::FrameReader,
 };
 
 /// One client on a stream of lines, such as stdio. It has no token, and acts as one user with
@@ -30,11 +27,8 @@ pub struct Connection<S, U> {
     user: U,
     caller: Caller,
     protocol: stdio::Connection,
-    /// Whether a request may have changed the session's record since it was read.
-    stale: bool,
-    record: Option<SessionRecord>,
     ready: std::collections::VecDeque<Bytes>,
-    taps: SelectAll<Tap>,
+    open: SelectAll<FrameReader>,
 }
 
 impl<S: Shareable, U: Shareable + Clone> Backend<S, U> {
@@ -43,12 +37,10 @@ impl<S: Shareable, U: Shareable + Clone> Backend<S, U> {
         Connection {
             backend: self.clone(),
             user,
-            caller: Caller::anonymous(self.0.sites[0].audience()),
+            caller: Caller::unrestricted(self.0.sites[0].audience()),
             protocol: stdio::Connection::new(self.shared().runtime.random()),
-            stale: false,
-            record: None,
             ready: Default::default(),
-            taps: SelectAll::new(),
+            open: SelectAll::new(),
         }
     }
 }
@@ -66,58 +58,25 @@ impl<S: Shareable, U: Shareable + Clone> Connection<S, U> {
 
     /// Takes one line. It does not wait for handlers, so lines are taken in order and calls overlap.
     pub async fn receive(&mut self, line: Bytes) {
-        self.take(line).instrument(step::span("stdio")).await;
-    }
-
-    async fn take(&mut self, line: Bytes) {
-        let (backend, tenant) = (self.backend.clone(), self.backend.0.sites[0].clone());
-        let now = backend.shared().now();
-        backend.shared().sweep(now);
-        if std::mem::take(&mut self.stale) {
-            let stored = records::load(
-                &*backend.shared().store,
-                &session::key(&tenant, self.protocol.id()),
-            )
-            .await;
-            self.record = stored
-                .and_then(|stored| stored.as_ref().map(records::decode).transpose())
-                .map_err(unavailable)
-                .unwrap_or_default();
-        }
-        let (compiled, user) = (backend.compiled(), self.user.clone());
-        let origin = Arc::new(Origin {
-            backend,
-            compiled,
-            tenant,
-            user,
-            extensions: Default::default(),
-            meter_key: None,
-            grant_key: None,
+        let (_span, shared) = (span("stdio").entered(), self.backend.shared());
+        let now = shared.now();
+        shared.sweep(now);
+        let request = Arc::new(RequestContext::local(&self.backend, self.user.clone()));
+        let (job, listening) = request.with_context(&self.caller, None, now, |context| {
+            self.protocol
+                .handle(&request.compiled.server, &line, context)
         });
-        let (step, listener) =
-            origin.with_context(&self.caller, self.record.as_ref(), now, |context| {
-                self.protocol
-                    .handle(&origin.compiled.server, &line, context)
-            });
-        self.stale = matches!(step, Step::Session(_) | Step::Batch(_));
-        for step in [
-            Some(step),
-            listener.map(|listener| Step::Listen(Box::new(listener))),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            match origin.clone().take(step, Framing::Lines, now).await {
-                Started::Reply(reply) => self.reply(reply),
-                Started::Tap(tap) => self.taps.push(tap),
+        for job in [job].into_iter().chain(listening) {
+            match Driver::start(job, &request, now) {
+                Response::Reply(reply) => self.reply(reply),
+                Response::Frames(frames) => self.open.push(frames),
             }
         }
     }
 
     fn reply(&mut self, reply: Reply) {
-        self.ready.extend(
-            Some(stdio::line(&reply.into_body().into_bytes())).filter(|line| !line.is_empty()),
-        );
+        self.ready
+            .extend(Some(stdio::line(reply)).filter(|line| !line.is_empty()));
     }
 }
 
@@ -129,7 +88,7 @@ impl<S, U> Stream for Connection<S, U> {
     fn poll_next(mut self: std::pin::Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
         match self.ready.pop_front() {
             Some(line) => Poll::Ready(Some(line)),
-            None => self.taps.poll_next_unpin(cx),
+            None => self.open.poll_next_unpin(cx),
         }
     }
 }
@@ -137,7 +96,7 @@ impl<S, U> Stream for Connection<S, U> {
 impl<S, U> fmt::Debug for Connection<S, U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Connection")
-            .field("open", &self.taps.len())
+            .field("open", &self.open.len())
             .finish_non_exhaustive()
     }
 }

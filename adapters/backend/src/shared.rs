@@ -1,19 +1,13 @@
 //! The parts of a backend that do not depend on the app's types.
 
 use std::sync::{
-    Arc, Mutex,
+    Arc, Mutex, MutexGuard, Weak,
     atomic::{AtomicU64, Ordering},
 };
 
-use mcp_protocol::{Limits, Timestamp};
+use mcp_protocol::{Limits, Server, Signal, Timestamp, endpoint::Endpoint};
 
-use crate::{
-    Relay, Runtime,
-    keys::KeyGuard,
-    limits::{Gate, Ledger, Transfers},
-    store::Store,
-    stream::Hub,
-};
+use crate::{Relay, Runtime, driver::Driver, keys::KeyGuard, runtime::lock, store::Store};
 
 const SWEEP_PERIOD_MS: u64 = 60_000;
 const SWEEP_BATCH: usize = 1_000;
@@ -21,22 +15,13 @@ const SWEEP_BATCH: usize = 1_000;
 pub(crate) struct Shared {
     pub(crate) runtime: Box<dyn Runtime>,
     pub(crate) store: Arc<dyn Store>,
-    pub(crate) relay: Option<Arc<dyn Relay>>,
+    relay: Option<Arc<dyn Relay>>,
     pub(crate) limits: Limits,
-    pub(crate) hub: Hub,
-    pub(crate) gate: Gate,
-    /// Tells this process's signals from the others'.
+    endpoint: Mutex<Endpoint>,
+    /// Sets the keys of this process's activity events apart from the others'.
     pub(crate) replica: u64,
-    /// The keys of the session records that this process wrote, weighed in KiB.
-    pub(crate) session_records: Mutex<Ledger<String>>,
-    /// The expiries and keys of the tasks that ended in this process, weighed in bytes.
-    pub(crate) task_records: Mutex<Ledger<(Timestamp, String)>>,
-    pub(crate) transfers: Arc<Transfers>,
-    /// Until when, in milliseconds, replicas of another contract may be running.
-    pub(crate) rollout_over_by: AtomicU64,
     key_guard: KeyGuard,
     next_sweep: AtomicU64,
-    names: AtomicU64,
 }
 
 impl Shared {
@@ -44,31 +29,68 @@ impl Shared {
         runtime: Box<dyn Runtime>,
         store: Arc<dyn Store>,
         relay: Option<Arc<dyn Relay>>,
-        limits: Limits,
+        server: &Server,
         key_guard: KeyGuard,
     ) -> Arc<Self> {
         let shared = Arc::new(Self {
+            endpoint: Mutex::new(Endpoint::new(server, runtime.random())),
             replica: u64::from_ne_bytes(runtime.random()),
             runtime,
             store,
             relay,
-            transfers: Transfers::new(limits.transfer_bytes),
-            limits,
-            hub: Hub::default(),
-            gate: Gate::new(),
-            session_records: Mutex::default(),
-            task_records: Mutex::default(),
-            rollout_over_by: AtomicU64::new(0),
+            limits: server.limits().clone(),
             key_guard,
             next_sweep: AtomicU64::new(0),
-            names: AtomicU64::new(0),
         });
         if let Some(relay) = shared.relay.clone() {
+            let arrival = shared.endpoint().with_replicas(server);
+            shared
+                .runtime
+                .spawn(Box::pin(<Driver>::new(shared.clone(), arrival, None)));
             shared
                 .runtime
                 .spawn(Box::pin(Self::follow(Arc::downgrade(&shared), relay)));
         }
         shared
+    }
+
+    /// The endpoint, locked. Never hold it across an `await` or a call into the app's code.
+    pub(crate) fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
+        lock(&self.endpoint)
+    }
+
+    /// Gives `signal` to the listeners here and on the other replicas: in the tenant with this
+    /// store prefix, or in all.
+    pub(crate) async fn notify(&self, tenant: Option<&str>, signal: Signal) {
+        let message = self.endpoint().notify(tenant, signal, self.now());
+        if let Some(message) = message {
+            self.publish(message).await;
+        }
+    }
+
+    /// Sends `message` to the other replicas, and says whether that worked.
+    pub(crate) async fn publish(&self, message: Vec<u8>) -> bool {
+        let Some(relay) = &self.relay else {
+            return true;
+        };
+        let sent = relay.send(message).await;
+        sent.inspect_err(
+            |error| tracing::error!(%error, "a signal did not reach the other replicas"),
+        )
+        .is_ok()
+    }
+
+    /// Delivers the other replicas' signals until the relay closes or the backend is gone.
+    async fn follow(shared: Weak<Self>, relay: Arc<dyn Relay>) {
+        while let Some(message) = relay.receive().await
+            && let Some(shared) = shared.upgrade()
+        {
+            let delivered = shared.endpoint().handle_relayed(&message, shared.now());
+            if let Err(error) = delivered {
+                // Its text could quote the message, and with it a user's data.
+                tracing::warn!(kind = ?error.classify(), "a signal from another replica could not be read");
+            }
+        }
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -78,12 +100,6 @@ impl Shared {
     /// Whether this replica's host key is known to be the one that the store is used with.
     pub(crate) fn has_right_key(&self) -> impl Future<Output = bool> {
         self.key_guard.admits(&*self.store)
-    }
-
-    /// A value that no replica has given before. It is cheaper than entropy, and is no secret.
-    pub(crate) fn unique(&self) -> [u8; 16] {
-        (u128::from(self.replica) << 64 | u128::from(self.names.fetch_add(1, Ordering::Relaxed)))
-            .to_be_bytes()
     }
 
     /// Removes expired records in the background, at most once a minute. Requests call this, since

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use mcp_protocol::http::PublicUrl;
-use sha2::{Digest, Sha256};
 
 use crate::BuildError;
 
@@ -84,25 +82,6 @@ impl Tenant {
 
     pub(crate) fn audience(&self) -> Arc<str> {
         self.0.audience.clone()
-    }
-
-    /// Stands for one of its users in the store, where a subject's own text may not fit a key.
-    pub(crate) fn owner(subject: &str) -> String {
-        BASE64.encode(Sha256::digest(subject))
-    }
-
-    /// Whose records count together: a user's over all their grants, or else a peer's.
-    pub(crate) fn holder(&self, subject: Option<&str>, meter_key: Option<&str>) -> String {
-        let owner = subject.map(Self::owner);
-        self.key("holder", owner.as_deref().or(meter_key).unwrap_or_default())
-    }
-
-    /// What the keys of a user's tasks begin with.
-    pub(crate) fn tasks_of(&self, subject: Option<&str>) -> String {
-        self.key(
-            "task",
-            subject.map_or_else(|| "anyone".to_owned(), Self::owner),
-        ) + "/"
     }
 
     /// The key of its record `id` of some `kind`.

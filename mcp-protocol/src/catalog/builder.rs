@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Catalog, Contents, Entry, ItemKind, List, entry::prepare_fixed, revision};
 use crate::{
-    CacheHint, ConfigError, Icon, Prompt, Resource, ResourceTemplate, TaskSupport, Tool,
-    client::{APPS, APPS_MIME_TYPE, TASKS},
-    description::Description,
-    json,
+    model::{
+        CacheHint, Icon, Prompt, Resource, ResourceTemplate, TaskSupport, Tool,
+        client::{APPS, APPS_MIME_TYPE, TASKS},
+        description::Description,
+    },
+    wire::{ConfigError, json},
 };
 
 /// Collects the items of a [`Catalog`].

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Contents, Stamp};
+use super::{Contents, Mirrored, Stamp, Viewer};
 use crate::{
-    ArgumentType, CacheHint, ConfigError, Context, Prompt, Resource, ResourceTemplate, Schema,
-    TaskSupport, Tool, Version, description::Description, json, mirror::Mirrored, reply::Prepared,
-    template::UriTemplate,
+    model::{
+        ArgumentType, CacheHint, Prompt, Resource, ResourceTemplate, Schema, TaskSupport, Tool,
+        description::Description, tool::Effects, uri_template::UriTemplate,
+    },
+    wire::{ConfigError, Version, json, reply::Prepared},
 };
 
 /// One item, ready to be listed and called.
@@ -25,6 +27,7 @@ pub(crate) struct Entry {
     pub(crate) mirrored: Vec<Mirrored>,
     pub(crate) app_only: bool,
     pub(crate) task: TaskSupport,
+    pub(crate) effects: Effects,
     pub(crate) template: Option<UriTemplate>,
     pub(crate) mime_type: Option<String>,
     pub(crate) cache: CacheHint,
@@ -44,6 +47,7 @@ impl Entry {
             mirrored: Vec::new(),
             app_only: false,
             task: TaskSupport::Forbidden,
+            effects: Effects::None,
             template: None,
             mime_type: None,
             cache: CacheHint::default(),
@@ -117,15 +121,16 @@ impl Entry {
             mirrored: Mirrored::collect(&tool.input_schema)?,
             app_only: tool.is_app_only(),
             task: tool.task,
+            effects: tool.effects(),
             ..Self::new(name, &tool.about, tool)
         })
     }
 
     /// The scope that it needs and the caller lacks.
-    pub(crate) fn missing_scope(&self, context: &Context<'_>) -> Option<&str> {
+    pub(crate) fn missing_scope(&self, viewer: Viewer<'_>) -> Option<&str> {
         self.scope
             .as_deref()
-            .filter(|scope| !context.caller.allows(scope))
+            .filter(|scope| !viewer.caller.allows(scope))
     }
 }
 

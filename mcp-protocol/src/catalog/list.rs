@@ -10,8 +10,11 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{Contents, Entry, ItemKind, Stamp};
-use crate::{Capability, Client, ConfigError, Context, reply::Prepared, rpc::RpcError};
+use super::{Contents, Entry, ItemKind, Stamp, Viewer};
+use crate::{
+    model::{Capability, Client},
+    wire::{ConfigError, reply::Prepared, rpc::RpcError},
+};
 
 /// Users choose their scopes, so the number of different lists needs a bound.
 const SHARED_PAGES: usize = 64;
@@ -33,7 +36,7 @@ pub(crate) struct List {
 struct Audience {
     legacy: bool,
     apps: bool,
-    signed_in: bool,
+    limited_by_scopes: bool,
     page_items: usize,
     missing_scopes: Vec<usize>,
 }
@@ -86,20 +89,20 @@ impl List {
         cursor: Option<&str>,
         page_items: usize,
         client: Client,
-        context: &Context<'_>,
+        viewer: Viewer<'_>,
     ) -> Result<Prepared, RpcError> {
         let start = cursor.map_or(Ok(0), |cursor| self.seek(cursor))?;
-        let write = || self.write_page(catalog, start, page_items, client, context);
-        if start > 0 || context.filter.is_some() {
+        let write = || self.write_page(catalog, start, page_items, client, viewer);
+        if start > 0 || viewer.filter.is_some() {
             return Ok(write());
         }
         let audience = Audience {
             legacy: client.version.is_legacy(),
             apps: client.supports(Capability::Apps),
-            signed_in: context.caller.subject().is_some(),
+            limited_by_scopes: viewer.caller.is_limited_by_scopes(),
             page_items,
             missing_scopes: (0..self.scopes.len())
-                .filter(|&at| !context.caller.allows(&self.scopes[at]))
+                .filter(|&at| !viewer.caller.allows(&self.scopes[at]))
                 .collect(),
         };
         if let Some(page) = self
@@ -127,15 +130,15 @@ impl List {
         start: usize,
         page_items: usize,
         client: Client,
-        context: &Context<'_>,
+        viewer: Viewer<'_>,
     ) -> Prepared {
         let mut visible = self.order[start..]
             .iter()
             .map(|&index| &self.entries[index])
             .filter(|entry| {
-                entry.missing_scope(context).is_none()
+                entry.missing_scope(viewer).is_none()
                     && (!entry.app_only || client.supports(Capability::Apps))
-                    && context.shows(self.kind, &entry.key)
+                    && viewer.shows(self.kind, &entry.key)
             });
         let entries: Vec<&Entry> = visible.by_ref().take(page_items).collect();
         let last = visible.next().and(entries.last());
@@ -149,8 +152,8 @@ impl List {
             // The last key and not a position, so that a cursor outlives a change of catalog.
             next: last.map(|last| BASE64.encode(format!("{}:{}", self.kind.member(), last.key))),
         };
-        let personal = context.filter.is_some()
-            || (context.caller.subject().is_some() && !self.scopes.is_empty());
+        let personal = viewer.filter.is_some()
+            || (viewer.caller.is_limited_by_scopes() && !self.scopes.is_empty());
         Prepared::new(|out| {
             Stamp::cached(client.version, catalog.cache.personal(personal))
                 .write(catalog, out, &page)
@@ -204,7 +207,7 @@ impl ItemKind {
         format!(
             "{} `{}`",
             format!("{self:?}").to_lowercase(),
-            crate::json::excerpt(key)
+            crate::wire::json::excerpt(key)
         )
     }
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod entry;
 mod list;
+mod mirrored;
 mod revision;
 mod stamp;
 
@@ -12,8 +13,13 @@ use http::{HeaderName, HeaderValue};
 use serde_json::{Value, value::RawValue};
 
 pub use self::builder::CatalogBuilder;
-pub(crate) use self::{entry::Entry, list::List, stamp::Stamp};
-use crate::{CacheHint, Change, Context, Schema};
+pub(crate) use self::{
+    entry::Entry,
+    list::List,
+    mirrored::Mirrored,
+    stamp::{SUBSCRIPTION_ID, Stamp},
+};
+use crate::model::{CacheHint, Caller, Change, Schema};
 
 /// The four kinds of thing that a server lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,8 +64,8 @@ impl Catalog {
         &self.0.revision
     }
 
-    /// The lists that differ in `next`, to tell [`Listener`](crate::Listener)s after a swap.
-    pub fn changes(&self, next: &Self) -> Vec<Change> {
+    /// The lists that differ in `next`, to tell listeners after a swap.
+    pub(crate) fn changes(&self, next: &Self) -> Vec<Change> {
         let differs = |kind| self.list(kind).digest != next.list(kind).digest;
         [
             (Change::Tools, differs(ItemKind::Tool)),
@@ -90,14 +96,9 @@ impl Catalog {
     }
 
     /// The item called `key`, unless the host hides it from this caller.
-    pub(crate) fn find(
-        &self,
-        kind: ItemKind,
-        key: &str,
-        context: &Context<'_>,
-    ) -> Option<Found<'_>> {
+    pub(crate) fn find(&self, kind: ItemKind, key: &str, viewer: Viewer<'_>) -> Option<Found<'_>> {
         let list = self.list(kind);
-        let index = list.position(key).filter(|_| context.shows(kind, key))?;
+        let index = list.position(key).filter(|_| viewer.shows(kind, key))?;
         Some(Found {
             kind,
             index,
@@ -109,11 +110,11 @@ impl Catalog {
     pub(crate) fn resolve(
         &self,
         uri: &str,
-        context: &Context<'_>,
+        viewer: Viewer<'_>,
     ) -> Option<(Found<'_>, Option<Value>)> {
         // A hidden resource is not handed on to a template that happens to match it.
         if self.list(ItemKind::Resource).position(uri).is_some() {
-            return Some((self.find(ItemKind::Resource, uri, context)?, None));
+            return Some((self.find(ItemKind::Resource, uri, viewer)?, None));
         }
         let kind = ItemKind::Template;
         let (found, variables) =
@@ -127,9 +128,25 @@ impl Catalog {
                         entry.template.as_ref()?.matches(uri)?,
                     ))
                 })?;
-        context
+        viewer
             .shows(kind, &found.entry.key)
             .then_some((found, Some(variables)))
+    }
+}
+
+/// Says whether the caller may see an item, given its kind and its name, URI or URI template.
+pub type Filter<'a> = &'a dyn Fn(ItemKind, &str) -> bool;
+
+/// Whom the catalog is being shown to.
+#[derive(Clone, Copy)]
+pub(crate) struct Viewer<'a> {
+    pub(crate) caller: &'a Caller,
+    pub(crate) filter: Option<Filter<'a>>,
+}
+
+impl Viewer<'_> {
+    fn shows(self, kind: ItemKind, key: &str) -> bool {
+        self.filter.is_none_or(|shows| shows(kind, key))
     }
 }
 

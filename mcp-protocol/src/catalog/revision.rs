@@ -5,7 +5,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::List;
-use crate::{ConfigError, hex::hex, json};
+use crate::wire::{ConfigError, hex::hex, json};
 
 /// The revision of a catalog whose host names none. `rest` is all that its lists do not show.
 pub(super) fn fingerprint(lists: &[List; 4], rest: &impl Serialize) -> String {

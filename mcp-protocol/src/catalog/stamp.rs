@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Contents;
-use crate::{CacheHint, Version, json, rpc::Id, time::millis};
+use crate::{
+    model::CacheHint,
+    wire::{Version, json, rpc::Id, time::millis},
+};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Stamp<'a> {
@@ -18,6 +21,7 @@ pub(crate) struct Stamp<'a> {
     pub(crate) introduce: bool,
 }
 
+pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 impl Stamp<'_> {
@@ -84,7 +88,7 @@ impl Stamp<'_> {
             json::write(out, &catalog.revision);
         }
         if let Some(id) = self.subscription {
-            key(out, crate::listener::SUBSCRIPTION_ID);
+            key(out, SUBSCRIPTION_ID);
             out.extend_from_slice(id.as_bytes());
         }
         if !self.version.is_legacy() {

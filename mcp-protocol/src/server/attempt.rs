@@ -4,15 +4,17 @@ use std::{borrow::Cow, sync::Arc};
 
 use super::Dispatch;
 use crate::{
-    Activity, ActivityOutcome, Arguments, Context, Exchange, Failure, Invocation, ItemKind, Reply,
-    Step,
-    catalog::Found,
-    invocation::Purpose,
-    message::{Request, optional},
-    reply::Detail,
-    result,
-    rpc::{Id, RpcError},
-    state,
+    catalog::{Found, ItemKind},
+    model::{Arguments, Failure},
+    server::{
+        Activity, ActivityOutcome, Context, Invocation, Step, exchange::Exchange,
+        invocation::Purpose, request_state, result,
+    },
+    wire::{
+        Reply,
+        message::{Request, optional},
+        rpc::{Id, RpcError},
+    },
 };
 
 /// A request for one item, on its way through the checks.
@@ -26,16 +28,16 @@ impl Attempt<'_> {
         self,
         then: impl FnOnce(&Self) -> Result<Step, RpcError>,
     ) -> Result<Step, RpcError> {
-        let Some(scope) = self.found.entry.missing_scope(self.dispatch.context) else {
+        let Some(scope) = self
+            .found
+            .entry
+            .missing_scope(self.dispatch.context.viewer())
+        else {
             return then(&self);
         };
-        Ok(Reply::insufficient_scope(
-            &self.dispatch.request.id,
-            scope,
-            self.dispatch.context.caller,
-            self.activity(ActivityOutcome::Denied),
-        )
-        .into())
+        let granted = self.dispatch.context.caller.scopes();
+        let reply = Reply::insufficient_scope(&self.dispatch.request.id, scope, granted);
+        Ok(self.refused(reply, ActivityOutcome::Denied))
     }
 
     pub(super) fn sent_arguments(&self) -> Result<Arguments, Failure> {
@@ -74,23 +76,28 @@ impl Attempt<'_> {
             );
             Ok(())
         });
-        reply
-            .with(Detail::Refused {
-                scope: None,
-                activity: self.activity(ActivityOutcome::Error),
-            })
-            .into()
+        self.refused(reply, ActivityOutcome::Error)
     }
 
-    fn activity(&self, outcome: ActivityOutcome) -> Option<Activity> {
-        let Context { caller, now, .. } = *self.dispatch.context;
-        (self.found.kind == ItemKind::Tool)
-            .then(|| Activity::new(self.found.entry, caller, outcome, now, now))
+    fn refused(&self, reply: Reply, outcome: ActivityOutcome) -> Step {
+        let Context {
+            caller,
+            now,
+            records_activity,
+            ..
+        } = *self.dispatch.context;
+        match records_activity && self.found.kind == ItemKind::Tool {
+            true => Step::Refused(
+                reply,
+                Box::new(Activity::new(self.found.entry, caller, outcome, now, now)),
+            ),
+            false => reply.into(),
+        }
     }
 
     pub(super) fn is_personal(&self) -> bool {
         self.dispatch.context.filter.is_some()
-            || (self.dispatch.context.caller.subject().is_some()
+            || (self.dispatch.context.caller.is_limited_by_scopes()
                 && self.found.entry.scope.is_some())
     }
 
@@ -124,9 +131,9 @@ impl Attempt<'_> {
                 optional(request.params.request_state, "requestState")?;
             let responses =
                 optional(request.params.input_responses, "inputResponses")?.unwrap_or_default();
-            state::restore(&mut invocation, state.as_deref(), responses, context.now)?;
+            request_state::restore(&mut invocation, state.as_deref(), responses, context.now)?;
         }
-        Ok(Step::Call(Box::new(Exchange {
+        Ok(Step::Call(Exchange {
             invocation: Arc::new(invocation),
             id: request.id.clone(),
             session: terms.session,
@@ -136,10 +143,9 @@ impl Attempt<'_> {
                 .meta
                 .progress_token
                 .and_then(|raw| Id::read(raw, request.body)),
-            progress: f64::NEG_INFINITY,
             log_level: terms.log_level,
             started_at: context.now,
             deadline: context.now + server.limits().call_timeout,
-        })))
+        }))
     }
 }

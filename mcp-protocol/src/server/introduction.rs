@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Server, Version};
+use crate::{server::Server, wire::Version};
 
 impl Server {
     /// The `capabilities` that `server/discover` announces.
@@ -23,7 +23,7 @@ impl Server {
             "completions": {},
             "logging": {},
         } });
-        let offered = |name: &str| !version.is_legacy() || name != crate::client::TASKS;
+        let offered = |name: &str| !version.is_legacy() || name != crate::model::client::TASKS;
         for (name, settings) in catalog.extensions.iter().filter(|(name, _)| offered(name)) {
             introduction["capabilities"]["extensions"][name] = settings.clone();
         }

@@ -5,14 +5,19 @@ use serde_json::{Map, Value, json};
 
 use super::{Dispatch, Link, Negotiated};
 use crate::{
-    Client, Context, KeyRing, LogLevel, Reply, Server, SessionId, SessionUpdate, Step, Version,
-    http::SESSION,
-    json,
-    message::{Request, optional, required, required_text},
-    mirror,
-    reply::{Detail, Prepared},
-    rpc::{Id, RpcError},
-    session::{Session, SessionChange},
+    model::{Client, LogLevel},
+    server::{
+        Context, KeyRing, Server, Step,
+        session::{Session, SessionChange, SessionId, SessionUpdate},
+    },
+    wire::{
+        Reply, Version,
+        headers::{self, SESSION},
+        json,
+        message::{Request, optional, required, required_text},
+        reply::{Detail, Prepared},
+        rpc::{Id, RpcError},
+    },
 };
 
 impl Server {
@@ -74,10 +79,13 @@ impl Server {
             "resources/subscribe" => {
                 let uri = uri()?;
                 let (found, _) = self.resolve(&uri, session.client.version, context)?;
-                if let Some(scope) = found.entry.missing_scope(context) {
-                    return Ok(
-                        Reply::insufficient_scope(&request.id, scope, context.caller, None).into(),
-                    );
+                if let Some(scope) = found.entry.missing_scope(context.viewer()) {
+                    return Ok(Reply::insufficient_scope(
+                        &request.id,
+                        scope,
+                        context.caller.scopes(),
+                    )
+                    .into());
                 }
                 SessionChange::Subscribe(uri.into_owned())
             }
@@ -154,7 +162,7 @@ impl Server {
         };
         // Clients send any revision that they know here, or none. The session's own is what counts.
         if let Some(header) = headers
-            .get(&mirror::VERSION)
+            .get(&headers::VERSION)
             .filter(|header| Version::parse(header.as_bytes()).is_none() && *header != "2024-11-05")
         {
             return Err(RpcError::unsupported_version(&String::from_utf8_lossy(

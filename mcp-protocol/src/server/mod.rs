@@ -1,11 +1,22 @@
-//! The server: from one message to the next step.
+//! The server role: from one message to a decision, in either era.
 
+pub(crate) mod activity;
 mod attempt;
+pub(crate) mod context;
+pub(crate) mod exchange;
 mod introduction;
+pub(crate) mod invocation;
+pub(crate) mod keys;
 mod legacy;
+pub(crate) mod listener;
 mod modern;
+pub(crate) mod request_state;
+pub(crate) mod result;
 mod route;
+pub(crate) mod session;
 mod shared;
+pub(crate) mod signal;
+pub(crate) mod task;
 
 use std::sync::Arc;
 
@@ -13,9 +24,17 @@ use serde::Serialize;
 
 pub(crate) use self::route::Link;
 use self::route::{Dispatch, Negotiated};
+pub use self::{
+    activity::{Activity, ActivityOutcome},
+    context::{Context, Entropy},
+    invocation::{Completing, Invocation, TraceContext},
+    keys::KeyRing,
+    signal::Signal,
+};
 use crate::{
-    Catalog, ConfigError, Exchange, KeyRing, Limits, Listener, Reply, SessionUpdate, Signal,
-    TaskRequest, catalog::Stamp, rpc::Id,
+    catalog::{Catalog, Stamp},
+    server::{exchange::Exchange, listener::Listener, session::SessionUpdate, task::TaskRequest},
+    wire::{ConfigError, Limits, Reply, rpc::Id},
 };
 
 /// A catalog with its keys and limits. It holds no state between messages, and is cheap to clone.
@@ -34,23 +53,25 @@ struct Settings {
     sessions_outlive_contract: bool,
 }
 
-/// What the host does about a message.
+/// What a message comes to, for the endpoint to carry out.
 #[derive(Debug)]
-pub enum Step {
-    /// Send this.
+pub(crate) enum Step {
     Reply(Reply),
-    /// Run a handler.
-    Call(Box<Exchange>),
-    /// Open a stream of changes.
+    /// A call of a known tool was refused before its handler.
+    Refused(Reply, Box<Activity>),
+    Call(Exchange),
     Listen(Box<Listener>),
-    /// Deliver this signal, and send [`Reply::accepted`].
-    Signal(Signal),
-    /// Change a legacy session's record.
+    /// Deliver the signal, and then send the reply.
+    Signal(Signal, Reply),
     Session(Box<SessionUpdate>),
-    /// Read or change a task's record.
     Task(Box<TaskRequest>),
-    /// Take each of these steps, and send their replies as one [`Reply::batch`].
     Batch(Vec<Step>),
+}
+
+impl From<Signal> for Step {
+    fn from(signal: Signal) -> Self {
+        Self::Signal(signal, Reply::accepted())
+    }
 }
 
 impl From<Reply> for Step {

@@ -5,16 +5,21 @@ use serde_json::{Value, json};
 
 use super::{Dispatch, Link, Negotiated};
 use crate::{
-    Capability, Client, Context, Listener, Server, Step, TaskRequest, Version,
     catalog::Stamp,
-    hex::unhex,
-    json::{self, Object},
-    listener::Interests,
-    message::{Request, optional, required, required_text},
-    mirror,
-    rpc::RpcError,
-    session::too_many_subscriptions,
-    task::{Verb, unknown_task},
+    model::{Capability, Client},
+    server::{
+        Context, Server, Step,
+        listener::{Interests, Listener},
+        session::too_many_subscriptions,
+        task::{TaskRequest, Verb, unknown_task},
+    },
+    wire::{
+        Version, headers,
+        hex::unhex,
+        json::{self, Object},
+        message::{Request, optional, required, required_text},
+        rpc::RpcError,
+    },
 };
 
 const VERSION: Version = Version::V2026_07_28;
@@ -64,7 +69,7 @@ impl Dispatch<'_> {
             context,
         } = *self;
         if !link.streams {
-            return Err(crate::http::needs_stream());
+            return Err(RpcError::needs_stream());
         }
         let Object(mut interests): Object<Interests> =
             optional(request.params.notifications, "notifications")?.unwrap_or_default();
@@ -78,7 +83,7 @@ impl Dispatch<'_> {
             uris.retain(|uri| server.may_follow(uri, context));
         }
         let caller = context.caller.clone();
-        let listener = Listener::modern(&request.id, interests, terms.session, caller)?;
+        let listener = Listener::modern(server, &request.id, interests, terms.session, caller)?;
         Ok(Step::Listen(Box::new(listener)))
     }
 
@@ -121,7 +126,7 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
         "_meta: io.modelcontextprotocol/protocolVersion",
     )?;
     if let Some(headers) = link.headers {
-        mirror::check(headers, &mirror::VERSION, &version)?;
+        headers::check(headers, &headers::VERSION, &version)?;
     }
     if version != VERSION.as_str() {
         return Err(RpcError::unsupported_version(&version));
@@ -138,7 +143,7 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
         ),
     };
     if let Some(headers) = link.headers {
-        mirror::check(headers, &mirror::METHOD, &request.method)?;
+        headers::check(headers, &headers::METHOD, &request.method)?;
         let name = match &*request.method {
             "tools/call" | "prompts/get" => request.params.name,
             "resources/read" => request.params.uri,
@@ -146,7 +151,7 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
             _ => None,
         };
         if let Some(name) = name.and_then(json::text) {
-            mirror::check_name(headers, &name)?;
+            headers::check_name(headers, &name)?;
         }
     }
     let log_level = optional(

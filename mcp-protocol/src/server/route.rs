@@ -5,12 +5,17 @@ use http::HeaderMap;
 use serde_json::value::RawValue;
 
 use crate::{
-    Client, Context, LogLevel, Reply, Server, SessionId, Signal, Step, Version, json,
-    message::{self, Message, Request},
-    mirror,
-    rpc::RpcError,
-    session::Session,
-    signal::Kind,
+    model::{Client, LogLevel},
+    server::{
+        Context, Server, Signal, Step,
+        session::{Session, SessionId},
+        signal::Kind,
+    },
+    wire::{
+        Reply, Version, headers, json,
+        message::{self, Message, Request},
+        rpc::RpcError,
+    },
 };
 
 /// What the transport knows of a message.
@@ -120,7 +125,7 @@ impl Server {
                 }
                 // A client that retries with `initialize` may leave the header of its first attempt on.
                 let modern = request.meta.version.is_some()
-                    || (link.headers.is_some_and(mirror::says_modern)
+                    || (link.headers.is_some_and(headers::says_modern)
                         && request.method != "initialize");
                 let step = match opened {
                     Some(_) if modern => self.modern(&request, link, context),
@@ -136,7 +141,7 @@ impl Server {
                 request_id: Some(request),
             } if method == "notifications/cancelled" => session().map_or_else(
                 || Reply::accepted().into(),
-                |session| Step::Signal(Signal::cancel(session, &request)),
+                |session| Signal::cancel(session, &request).into(),
             ),
             Message::Notification { .. } | Message::Response { id: None, .. } => {
                 Reply::accepted().into()
@@ -149,7 +154,7 @@ impl Server {
                     let result = result
                         .and_then(|result| serde_json::from_str(result).ok())
                         .map(json::sorted);
-                    Step::Signal(Signal(Kind::Answer {
+                    Step::from(Signal(Kind::Answer {
                         session: session.id,
                         id: id.into_owned(),
                         result,
@@ -165,7 +170,7 @@ impl Server {
 impl Link<'_> {
     pub(super) fn names_session(&self) -> bool {
         self.headers
-            .is_some_and(|headers| headers.contains_key(&crate::http::SESSION))
+            .is_some_and(|headers| headers.contains_key(&headers::SESSION))
             || matches!(self.connection, Some((_, Some(_))))
     }
 }

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::{Dispatch, attempt::Attempt, modern::demand};
 use crate::{
-    Arguments, Capability, Completing, Context, ItemKind, Reply, Server, Step, TaskSupport,
-    Version,
-    catalog::Found,
-    invocation::Purpose,
-    json::Object,
-    message::{optional, required, required_text},
-    mirror::Mirrored,
-    rpc::RpcError,
+    catalog::{Found, ItemKind, Mirrored},
+    model::{Arguments, Capability, TaskSupport},
+    server::{Completing, Context, Server, Step, invocation::Purpose},
+    wire::{
+        Reply, Version,
+        json::Object,
+        message::{optional, required, required_text},
+        rpc::RpcError,
+    },
 };
 
 impl Dispatch<'_> {
@@ -44,7 +45,7 @@ impl Dispatch<'_> {
             cursor.as_deref(),
             server.limits().page_items,
             terms.client,
-            context,
+            context.viewer(),
         )?;
         Ok(Reply::prepared(&request.id, &page).into())
     }
@@ -58,7 +59,7 @@ impl Dispatch<'_> {
             context,
         } = *self;
         let name = required_text(request.params.name, "name")?;
-        let found = server.catalog().find(ItemKind::Tool, &name, context).ok_or_else(|| {
+        let found = server.catalog().find(ItemKind::Tool, &name, context.viewer()).ok_or_else(|| {
             let data = json!({ "reason": "TOOLS_CHANGED", "contractRevision": server.catalog().revision(), "refreshMethod": "tools/list" });
             unknown(ItemKind::Tool, &name).with_data(data)
         })?;
@@ -94,7 +95,7 @@ impl Dispatch<'_> {
         let name = required_text(request.params.name, "name")?;
         let found = server
             .catalog()
-            .find(ItemKind::Prompt, &name, context)
+            .find(ItemKind::Prompt, &name, context.viewer())
             .ok_or_else(|| unknown(ItemKind::Prompt, &name))?;
         Attempt {
             dispatch: self,
@@ -168,7 +169,7 @@ impl Dispatch<'_> {
         };
         let found = server
             .catalog()
-            .find(kind, &key, context)
+            .find(kind, &key, context.viewer())
             .ok_or_else(|| unknown(kind, &key))?;
         let Object(mut completing): Object<Completing> =
             required(request.params.argument, "argument")?;
@@ -197,14 +198,14 @@ impl Server {
         context: &Context<'_>,
     ) -> Result<(Found<'_>, Option<Value>), RpcError> {
         self.catalog()
-            .resolve(self.bounded(uri)?, context)
+            .resolve(self.bounded(uri)?, context.viewer())
             .ok_or_else(|| RpcError::resource_not_found(uri, version))
     }
 
     /// Whether the caller may read `uri`, and so hear of its changes.
     pub(crate) fn may_follow(&self, uri: &str, context: &Context<'_>) -> bool {
         self.resolve(uri, Version::V2026_07_28, context)
-            .is_ok_and(|(found, _)| found.entry.missing_scope(context).is_none())
+            .is_ok_and(|(found, _)| found.entry.missing_scope(context.viewer()).is_none())
     }
 
     pub(super) fn bounded<'a>(&self, uri: &'a str) -> Result<&'a str, RpcError> {

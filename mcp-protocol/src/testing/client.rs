@@ -11,7 +11,7 @@ use super::{
     strict::bare,
     violation::ensure,
 };
-use crate::{Version, json};
+use crate::wire::{Version, json};
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 

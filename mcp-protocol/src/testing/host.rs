@@ -7,9 +7,12 @@ use http::{Request, Response};
 
 use super::{Clock, SeededEntropy};
 use crate::{
-    Body, Caller, Catalog, Context, Invocation, KeyRing, Outcome, Refusal, Reply, Server,
     SessionId, SessionRecord, Step,
-    http::{Admission, Handled, Origins, PublicUrl},
+    catalog::Catalog,
+    model::{Caller, Outcome},
+    server::{Context, Invocation, KeyRing, Server},
+    transport::http::{Admission, Handled, Origins, PublicUrl},
+    wire::{Body, Refusal, Reply},
 };
 
 /// An embedding in memory, which answers each request in one piece. Set its fields as you go.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::Event;
-use crate::{ItemKind, json};
+use crate::{catalog::ItemKind, wire::json};
 
 /// For each kind: its method, the member of the result, and the member that names an item.
 pub(super) const LISTS: [(ItemKind, &str, &str, &str); 4] = [

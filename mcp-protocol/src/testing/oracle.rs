@@ -5,7 +5,12 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::{Violation, marks, read_json, violation::ensure};
-use crate::{Caller, CatalogBuilder, ConfigError, Invocation, ItemKind, description::Description};
+use crate::{
+    catalog::{CatalogBuilder, ItemKind},
+    model::{Caller, description::Description},
+    server::Invocation,
+    wire::ConfigError,
+};
 
 /// Judges a server by the definitions of its items, with none of the server's own checks.
 ///

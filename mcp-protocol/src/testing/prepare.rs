@@ -10,7 +10,7 @@ use super::{
     instance::{Dice, nth},
     memory::{LISTS, Question},
 };
-use crate::{ItemKind, json};
+use crate::{catalog::ItemKind, wire::json};
 
 const LEVELS: [&str; 4] = ["debug", "info", "error", "emergency"];
 

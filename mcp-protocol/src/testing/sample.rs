@@ -4,9 +4,14 @@ use serde_json::{Value, json};
 
 use super::Host;
 use crate::{
-    Caller, Catalog, CatalogBuilder, Failure, InputRequest, InputRequired, Invocation, ItemKind,
-    Outcome, Prompt, PromptMessage, Resource, ResourceContents, ResourceTemplate, TaskSupport,
-    Tool, ToolResult, Visibility, client::APPS_MIME_TYPE, json,
+    catalog::{Catalog, CatalogBuilder, ItemKind},
+    model::{
+        Caller, Failure, InputRequest, InputRequired, Outcome, Prompt, PromptMessage, Resource,
+        ResourceContents, ResourceTemplate, TaskSupport, Tool, ToolResult, Visibility,
+        client::APPS_MIME_TYPE,
+    },
+    server::Invocation,
+    wire::json,
 };
 
 const VIEW: &str = "ui://app/board";

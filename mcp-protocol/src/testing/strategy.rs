@@ -10,7 +10,7 @@ use proptest::{
 use serde_json::Value;
 
 use super::{Message, Operation};
-use crate::Version;
+use crate::wire::Version;
 
 /// Any revision that is served.
 pub fn version() -> impl Strategy<Value = Version> {

@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use mcp_foundation::store::Envelope;
 use mcp_protocol::Activity;
 
 use super::{Event, Retention};
@@ -16,7 +17,7 @@ use crate::{
     Tenant,
     runtime::lock,
     shared::Shared,
-    store::{Commit, Scan, StoreError, records},
+    store::{Commit, Scan, StoreError},
 };
 
 /// How many events may wait for a slow store. Those past it are counted and reported.
@@ -132,7 +133,7 @@ impl History {
                 );
                 commit = commit.put(
                     key,
-                    records::encode(event)?,
+                    Envelope::Object.encode(event)?,
                     Some((started + self.retention.age).as_millis()),
                 );
             }
@@ -149,7 +150,7 @@ impl History {
             let entries = shared.store.scan(&scan).await?;
             let mut surplus = Commit::new();
             for entry in &entries {
-                let event: Event = records::decode(&entry.record)?;
+                let event: Event = Envelope::Object.decode(&entry.record.value)?;
                 if kept.len() < self.retention.calls
                     && now.since(event.started_at) < self.retention.age
                 {

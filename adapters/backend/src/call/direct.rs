@@ -1,46 +1,45 @@
 //! Calls from the app's own routes.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, pin::pin, sync::Arc};
 
 use bytes::Bytes;
-use contract_revision::Handle;
+use contract_revision::{Handle, Kind};
+use futures_channel::oneshot;
+use futures_util::future::{Either, select};
 use http::Extensions;
-use mcp_protocol::{Failure, Outcome};
+use mcp_protocol::{Arguments, Failure, Outcome, endpoint::OwnCall};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
+use tracing::Instrument;
 
 use crate::{
-    Backend, Call, Shareable, Tenant,
-    call::{Flight, Origin, Produced},
+    Backend, Shareable, Tenant,
+    call::{Handler, Produced, RequestContext},
+    catalog::Entry,
+    runtime::within,
 };
 
 /// A call that the app makes for a user whom it has signed in.
 ///
 /// It passes the same validation, hook and handler as an agent's. Scopes and the filter are about
 /// agents and do not apply, and internal actions can be called.
+///
+/// Like an agent's, a mutation runs to its end even if you drop its future, as a web framework does
+/// when the browser disconnects. [`Backend::shutdown`] waits for it.
 #[must_use]
-pub struct Direct<S, U>(Origin<S, U>);
+pub struct Direct<S, U>(RequestContext<S, U>);
 
 impl<S: Shareable, U: Shareable> Backend<S, U> {
     /// Prepares a call on behalf of `user`.
     pub fn as_user(&self, user: U) -> Direct<S, U> {
-        let (backend, compiled, tenant) = (self.clone(), self.compiled(), self.0.sites[0].clone());
-        Direct(Origin {
-            backend,
-            compiled,
-            tenant,
-            user,
-            extensions: Extensions::new(),
-            meter_key: None,
-            grant_key: None,
-        })
+        Direct(RequestContext::local(self, user))
     }
 }
 
 impl<S: Shareable, U: Shareable> Direct<S, U> {
     /// Gives the handler the extensions of the app's request.
     pub fn extensions(self, extensions: Extensions) -> Self {
-        Self(Origin {
+        Self(RequestContext {
             extensions,
             ..self.0
         })
@@ -48,7 +47,7 @@ impl<S: Shareable, U: Shareable> Direct<S, U> {
 
     /// Calls in `tenant`.
     pub fn tenant(self, tenant: Tenant) -> Self {
-        Self(Origin { tenant, ..self.0 })
+        Self(RequestContext { tenant, ..self.0 })
     }
 
     /// Calls `action`.
@@ -84,21 +83,19 @@ impl<S: Shareable, U: Shareable> Direct<S, U> {
         let missing = || Failure::not_found(format!("there is no action `{path}`"));
         let (entry, schema) = compiled.action(path).ok_or_else(missing)?;
         let arguments = schema.check(arguments.into(), compiled.server.limits())?;
-        let flight = Flight {
-            origin: Arc::new(self.0),
-            entry: entry.clone(),
-            wire: None,
-            revisions: Default::default(),
+        let (handler, request) = (entry.handler.clone().ok_or_else(missing)?, Arc::new(self.0));
+        let must_finish = (entry.action.as_ref())
+            .is_some_and(|action| action.kind == Kind::Mutation && !action.safe_to_drop);
+        let produced = match must_finish {
+            true => run_to_end(request, entry.clone(), handler, arguments).await,
+            false => {
+                request
+                    .call(entry.clone(), None, None)
+                    .run(&handler, arguments, None)
+                    .await
+            }
         };
-        let call = Call {
-            flight: Arc::new(flight),
-            invocation: None,
-            locals: Extensions::new(),
-        };
-        match call
-            .run(entry.handler.as_ref().ok_or_else(missing)?, arguments)
-            .await
-        {
+        match produced {
             Produced::Value(result) => {
                 let typed: Typed =
                     serde_json::from_str(result.structured_content().unwrap_or_default())
@@ -121,6 +118,40 @@ impl<S: Shareable, U: Shareable> Direct<S, U> {
             Produced::Outcome(_) => Err(Failure::fault()),
         }
     }
+}
+
+/// Runs a mutation in a task of its own. If its caller goes, it is told so, and has the call
+/// timeout in which to finish.
+async fn run_to_end<S: Shareable, U: Shareable>(
+    request: Arc<RequestContext<S, U>>,
+    entry: Arc<Entry<S, U>>,
+    handler: Handler<S, U>,
+    arguments: Arguments,
+) -> Produced {
+    let (backend, (mut sender, produced)) = (request.backend.clone(), oneshot::channel());
+    let shared = backend.shared().clone();
+    let own = OwnCall::begin(&mut shared.endpoint());
+    let task = async move {
+        let call = request.call(entry, None, Some(own.call().clone()));
+        match select(
+            pin!(call.run(&handler, arguments, None)),
+            sender.cancellation(),
+        )
+        .await
+        {
+            Either::Left((produced, _)) => drop(sender.send(produced)),
+            Either::Right(((), running)) => {
+                own.call().stop(&mut shared.endpoint());
+                within(&*shared.runtime, shared.limits.call_timeout, running).await;
+            }
+        }
+        own.end(&mut shared.endpoint(), shared.now());
+    };
+    backend
+        .shared()
+        .runtime
+        .spawn(Box::pin(task.in_current_span()));
+    produced.await.unwrap_or(Produced::Outcome(Outcome::Fault))
 }
 
 #[derive(serde::Deserialize)]

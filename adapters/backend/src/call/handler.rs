@@ -1,11 +1,15 @@
 //! Handlers with their types erased, and the hook around them.
 
-use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
+use std::{fmt, panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
-use futures_util::FutureExt;
+use futures_channel::oneshot;
+use futures_util::{
+    FutureExt,
+    future::{Either, OptionFuture, select},
+};
 use mcp_protocol::{Arguments, Failure, Outcome, ToolResult};
 
-use crate::{BoxFuture, Call, Error, MaybeSend, MaybeSync, runtime::lock};
+use crate::{BoxFuture, Call, Error, MaybeSend, MaybeSync};
 
 /// A state or a user: anything that can be shared between tasks.
 pub trait Shareable: MaybeSend + MaybeSync + 'static {}
@@ -39,6 +43,8 @@ pub(crate) enum Produced {
 pub struct Next<S = (), U = ()> {
     handler: Handler<S, U>,
     arguments: Arguments,
+    /// Gives the reason if the handler is to be dropped.
+    dropped: Option<oneshot::Receiver<Failure>>,
 }
 
 impl<S, U> Next<S, U> {
@@ -50,9 +56,18 @@ impl<S, U> Next<S, U> {
     /// Runs the handler.
     ///
     /// # Errors
-    /// The handler's. A panic is an error too, so that the hook can roll back.
+    /// The handler's. A panic is an error too, so that the hook can roll back. So is a handler that
+    /// was dropped: that is a [`Failure`] with the code `CANCELLED`, `TIMED_OUT` or `INTERRUPTED`.
     pub async fn run(self, call: Call<S, U>) -> Result<Output, Error> {
-        caught(async { (self.handler)((call, self.arguments)).await }).await
+        let handler = pin!(caught(async {
+            (self.handler)((call, self.arguments)).await
+        }));
+        // This is polled first, so a handler whose call has already ended never starts.
+        match select(OptionFuture::from(self.dropped), handler).await {
+            Either::Left((Some(Ok(reason)), _)) => Err(reason.into()),
+            Either::Left((_, handler)) => handler.await,
+            Either::Right((output, _)) => output,
+        }
     }
 }
 
@@ -98,7 +113,12 @@ pub(crate) fn erase<S: Shareable, U: Shareable, A: 'static, R, F: Handling<R>>(
 
 impl<S, U> Call<S, U> {
     /// Runs `handler` inside the hook. Faults are logged here, and go no further.
-    pub(crate) async fn run(self, handler: &Handler<S, U>, arguments: Arguments) -> Produced {
+    pub(crate) async fn run(
+        self,
+        handler: &Handler<S, U>,
+        arguments: Arguments,
+        dropped: Option<oneshot::Receiver<Failure>>,
+    ) -> Produced {
         let result = caught(async {
             match &self.backend().0.hook {
                 Some(hook) => hook((
@@ -106,6 +126,7 @@ impl<S, U> Call<S, U> {
                     Next {
                         handler: handler.clone(),
                         arguments,
+                        dropped,
                     },
                 )),
                 None => handler((self, arguments)),
@@ -122,15 +143,5 @@ impl<S, U> Call<S, U> {
             tracing::error!(error, "a handler failed");
         }
         Produced::Outcome(outcome)
-    }
-}
-
-impl Produced {
-    pub(crate) fn into_outcome<S, U>(self, flight: &crate::call::Flight<S, U>) -> Outcome {
-        match (self, *lock(&flight.revisions)) {
-            (Self::Value(result), Some((_, after))) => Outcome::Tool(result.version(after)),
-            (Self::Value(result), None) => Outcome::Tool(result),
-            (Self::Outcome(outcome), _) => outcome,
-        }
     }
 }

@@ -2,10 +2,12 @@
 
 mod direct;
 mod handler;
+mod request;
 
 use std::{
     fmt,
-    sync::{Arc, Mutex},
+    future::poll_fn,
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 use contract_revision::Action;
@@ -13,52 +15,37 @@ use http::Extensions;
 use mcp_protocol::{
     Answer, Answers, Capability, Elicited, InputRequest, InputRequired, Invocation, LogLevel,
     Signal,
+    endpoint::{self, Endpoint, Notification},
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::handler::{Erased, Handler, Hook, Produced, Running, erase};
+pub(crate) use self::request::{RequestContext, span};
 pub use self::{
     direct::Direct,
     handler::{Handling, Next, Output, Shareable},
 };
-use crate::{
-    Backend, Error, Tenant,
-    catalog::{Compiled, Entry},
-    runtime::lock,
-    stream::{SharedWire, TaskWish, Wire},
-};
+use crate::{Backend, Error, Tenant, catalog::Entry, runtime::lock};
 
 /// One run of a handler: the app's state, the user, and the way back to the client.
 ///
 /// `S` is the app's state and `U` its user; a public app's user is `()`.
 pub struct Call<S = (), U = ()> {
-    pub(crate) flight: Arc<Flight<S, U>>,
+    pub(crate) run: Arc<Run<S, U>>,
+    locals: Extensions,
+}
+
+/// What the clones of a [`Call`] share.
+pub(crate) struct Run<S, U> {
+    pub(crate) request: Arc<RequestContext<S, U>>,
+    entry: Arc<Entry<S, U>>,
     /// Absent when the app itself calls.
-    pub(crate) invocation: Option<Arc<Invocation>>,
-    pub(crate) locals: Extensions,
-}
-
-/// What stays the same over every run of one call.
-pub(crate) struct Flight<S, U> {
-    pub(crate) origin: Arc<Origin<S, U>>,
-    pub(crate) entry: Arc<Entry<S, U>>,
-    pub(crate) wire: Option<SharedWire>,
-    pub(crate) revisions: Mutex<Option<(u64, u64)>>,
-}
-
-/// Where a request came from.
-pub(crate) struct Origin<S, U> {
-    pub(crate) backend: Backend<S, U>,
-    pub(crate) compiled: Arc<Compiled<S, U>>,
-    pub(crate) tenant: Tenant,
-    pub(crate) user: U,
-    pub(crate) extensions: Extensions,
-    /// What the caller's rate is counted under.
-    pub(crate) meter_key: Option<String>,
-    /// The store key of the caller's grant.
-    pub(crate) grant_key: Option<String>,
+    invocation: Option<Arc<Invocation>>,
+    /// Absent when the app itself calls something that may be dropped.
+    control: Option<endpoint::Call>,
+    revisions: Mutex<Option<(u64, u64)>>,
 }
 
 impl<S, U> Call<S, U> {
@@ -69,12 +56,12 @@ impl<S, U> Call<S, U> {
 
     /// The user that the call acts for.
     pub fn user(&self) -> &U {
-        &self.flight.origin.user
+        &self.run.request.user
     }
 
     /// The extensions of the HTTP request.
     pub fn extensions(&self) -> &Extensions {
-        &self.flight.origin.extensions
+        &self.run.request.extensions
     }
 
     /// Values that the hook passes to the handler, such as a transaction.
@@ -89,23 +76,23 @@ impl<S, U> Call<S, U> {
 
     /// The tenant.
     pub fn tenant(&self) -> &Tenant {
-        &self.flight.origin.tenant
+        &self.run.request.tenant
     }
 
     /// The backend that serves the call.
     pub fn backend(&self) -> &Backend<S, U> {
-        &self.flight.origin.backend
+        &self.run.request.backend
     }
 
     /// The query or mutation; `None` for a prompt or a resource.
     pub fn action(&self) -> Option<&Action> {
-        self.flight.entry.action.as_ref()
+        self.run.entry.action.as_ref()
     }
 
     /// The MCP request, with its URI, client, scopes and trace context; `None` when the app itself
     /// calls.
     pub fn invocation(&self) -> Option<&Invocation> {
-        self.invocation.as_deref()
+        self.run.invocation.as_deref()
     }
 
     /// The URI that is being read; empty if this is no resource.
@@ -123,35 +110,43 @@ impl<S, U> Call<S, U> {
 
     /// Reports progress, if the client asked for it. It waits while the client is slow to read.
     pub async fn progress(&self, progress: f64, total: Option<f64>, message: Option<&str>) {
-        self.send(|exchange| exchange.progress(progress, total, message))
+        self.send(|control| control.progress(progress, total, message))
             .await;
     }
 
     /// Sends a log line, if the client wants that level. It waits while the client is slow to read.
     pub async fn log(&self, level: LogLevel, data: impl Into<Value>) {
         let data = data.into();
-        self.send(|exchange| exchange.log(level, data)).await;
+        self.send(|control| control.log(level, data)).await;
     }
 
-    async fn send(&self, frame: impl FnOnce(&mut mcp_protocol::Exchange) -> Option<bytes::Bytes>) {
-        let Some(wire) = &self.flight.wire else {
-            return;
-        };
-        let mut frame = Some(frame);
-        let attempt = |wire: &mut Wire| {
-            if wire.outbox.is_full() && !wire.outbox.is_finished() {
-                return None;
+    async fn send(&self, write: impl FnOnce(&endpoint::Call) -> Option<Notification>) {
+        let shared = self.backend().shared();
+        if let Some(control) = &self.run.control
+            && let Some(message) = write(control)
+        {
+            poll_fn(|cx| {
+                control.poll_send(&message, &mut shared.endpoint(), shared.now(), cx.waker())
+            })
+            .await;
+        }
+    }
+
+    /// Whether the handler has been told to stop: its call was cancelled, its client has gone, or
+    /// the server is shutting down. A long mutation can look at this between its steps, and end
+    /// where its work is whole.
+    pub fn is_stopping(&self) -> bool {
+        (self.run.control.as_ref()).is_some_and(|control| control.is_stopping(&mut self.endpoint()))
+    }
+
+    /// Waits until the handler [has been told to stop](Self::is_stopping).
+    pub async fn stopping(&self) {
+        match &self.run.control {
+            Some(control) => {
+                poll_fn(|cx| control.poll_stopping(&mut self.endpoint(), cx.waker())).await
             }
-            if let Some(frame) = wire
-                .exchange
-                .as_mut()
-                .and_then(|exchange| frame.take()?(exchange))
-            {
-                wire.outbox.push(&frame);
-            }
-            Some(())
-        };
-        wire.until(attempt).await;
+            None => std::future::pending().await,
+        }
     }
 
     /// The client's answers to `requests`, each under a key that is unique in this handler.
@@ -190,50 +185,46 @@ impl<S, U> Call<S, U> {
     /// did: that takes an action declared with [`task`](crate::Declare::task), and a client with
     /// the tasks extension. Otherwise the client just waits for the result.
     pub async fn become_task(&self) -> bool {
-        let Some(wire) = &self.flight.wire else {
+        let Some(control) = self
+            .run
+            .control
+            .as_ref()
+            .filter(|_| self.invocation().is_some())
+        else {
             return false;
         };
-        wire.update(|wire| {
-            if wire.task == TaskWish::None {
-                wire.task = TaskWish::Made;
-            }
-        });
-        wire.until(|wire| {
-            (wire.task != TaskWish::Made || wire.exchange.is_none())
-                .then_some(wire.task == TaskWish::Granted)
-        })
-        .await
+        poll_fn(|cx| control.poll_become_task(&mut self.endpoint(), cx.waker())).await
     }
 
     /// Closes the connection of a 2025-11-25 client, which comes back for the result. Use it where
     /// a proxy cuts long connections. For other clients it does nothing.
     pub fn close_stream(&self) {
-        if let Some(wire) = &self.flight.wire {
-            wire.update(|wire| wire.outbox.interrupt());
+        if let Some(control) = &self.run.control {
+            control.close_stream(&mut self.endpoint());
         }
     }
 
     /// Reports the app's data revision before and after the call. The result carries `after` as
     /// its `version`, and the activity event has both.
     pub fn report_revisions(&self, before: u64, after: u64) {
-        *lock(&self.flight.revisions) = Some((before, after));
+        *lock(&self.run.revisions) = Some((before, after));
     }
 
     /// Tells this tenant's listeners of a change; see [`Backend::notify`].
     pub async fn notify(&self, signal: Signal) {
-        self.backend()
-            .shared()
-            .publish(Some(self.tenant().store_prefix()), &signal)
-            .await
-            .ok();
+        let tenant = self.tenant().store_prefix();
+        self.backend().shared().notify(Some(tenant), signal).await;
+    }
+
+    fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
+        self.backend().shared().endpoint()
     }
 }
 
 impl<S, U> Clone for Call<S, U> {
     fn clone(&self) -> Self {
         Self {
-            flight: self.flight.clone(),
-            invocation: self.invocation.clone(),
+            run: self.run.clone(),
             locals: self.locals.clone(),
         }
     }

@@ -45,6 +45,9 @@ pub(crate) fn tool(name: &str, action: &Action, namespace: &str) -> Tool {
         .description(&action.description)
         .scope(&action.scope)
         .hints(hints);
+    if action.safe_to_drop {
+        tool = tool.safe_to_drop();
+    }
     tool = action.title.iter().fold(tool, Tool::title);
     tool = action
         .output_schema

@@ -57,7 +57,7 @@ pub(crate) fn actions_resource<S: Shareable, U: Shareable>(
             .invocation()
             .ok_or("only an MCP client reads resources")?;
         let client = invocation.client();
-        let document = call.flight.origin.compiled.contract.actions_resource(
+        let document = call.run.request.compiled.contract.actions_resource(
             client.version().as_str(),
             |entry| {
                 // As in `tools/list`, a client that shows no views is not told of their own tools.

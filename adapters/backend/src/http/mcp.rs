@@ -1,11 +1,12 @@
 //! The MCP endpoint.
 
-use std::{pin::pin, sync::Arc};
+use std::{future::poll_fn, pin::pin, sync::Arc};
 
-use http::{HeaderValue, Response, header, request::Parts};
+use http::{Response, header::WWW_AUTHENTICATE, request::Parts};
 use mcp_protocol::{
-    Reply, Timestamp,
-    http::{Admission, Handled, Pulse},
+    Timestamp,
+    endpoint::RequestBody,
+    http::{Admission, MissingScope, session_key},
 };
 use tracing::Instrument;
 
@@ -13,11 +14,8 @@ use super::{Body, read::read};
 use crate::{
     Backend, Shareable, Tenant,
     access::{Authenticated, Denied},
-    call::Origin,
-    session::{self, unavailable},
-    step::{self, Framing},
-    store::records,
-    stream::{Started, Tap},
+    call::{RequestContext, span},
+    driver::{self, Driver},
 };
 
 impl<S: Shareable, U: Shareable> Backend<S, U> {
@@ -28,7 +26,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         body: B,
         now: Timestamp,
     ) -> Response<Body> {
-        let span = step::span("http");
+        let span = span("http");
         // Pinned first, so that the span's wrapper holds a pointer and not a copy.
         let response = pin!(self.exchange(tenant, head, body, now))
             .instrument(span.clone())
@@ -50,106 +48,64 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             Ok(admission) => admission,
             Err(response) => return response.map(Body::from),
         };
-        let respond = |reply: Reply, challenge: Option<HeaderValue>| {
-            let mut response = admission.respond(reply).map(Body::from);
-            if let Some(challenge) = challenge {
-                response
-                    .headers_mut()
-                    .insert(header::WWW_AUTHENTICATE, challenge);
-            }
-            response
-        };
-
-        let session_key =
-            Admission::claimed_session(head).map(|session| session::key(&tenant, session));
+        let respond = |reply| admission.respond(reply).map(Body::from);
+        let session_key = session_key(head, tenant.store_prefix());
         let Authenticated {
             user,
             caller,
-            meter_key,
             grant_key,
-            expires_at,
             session,
         } = match self.authenticate(&tenant, head, session_key, now).await {
             Ok(authenticated) => authenticated,
-            Err(Denied { refusal, challenge }) => return respond(refusal.into(), challenge),
+            Err(Denied { refusal, challenge }) => {
+                let mut response = respond(refusal.into());
+                response
+                    .headers_mut()
+                    .extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));
+                return response;
+            }
         };
         let extensions = std::mem::take(&mut head.extensions);
         let checked = match admission.check_head(head) {
             Ok(checked) => checked,
-            Err(reply) => return respond(reply, None),
+            Err(reply) => return respond(reply),
         };
-        let body = read(
-            body,
-            shared.limits.request_bytes,
-            shared,
-            meter_key.as_deref(),
-        )
-        .await;
-        let (body, record) = match (
-            body,
-            session
-                .as_ref()
-                .map(records::decode)
-                .transpose()
-                .map_err(unavailable),
-        ) {
-            (Ok(body), Ok(record)) => (body, record),
-            (Err(refusal), _) | (_, Err(refusal)) => return respond(refusal.into(), None),
+        let buffer = RequestBody::new(shared.limits.request_bytes, &shared.limits, now);
+        let body = match read(body, buffer, caller.holder(), shared).await {
+            Ok(body) => body,
+            Err(refusal) => return respond(refusal.into()),
         };
 
-        let origin = Arc::new(Origin {
+        let request = Arc::new(RequestContext {
             backend: self.clone(),
             compiled,
             tenant,
             user,
             extensions,
-            meter_key,
             grant_key,
         });
-        let started = match origin.with_context(&caller, record.as_ref(), now, |context| {
+        let now = shared.now();
+        let job = request.with_context(&caller, session.as_ref(), now, |context| {
             checked.handle(&body, context)
-        }) {
-            Handled::Step(step) => {
-                origin
-                    .clone()
-                    .take(step, Framing::Http(&admission), now)
-                    .await
-            }
-            Handled::Get {
-                resume,
-                otherwise,
-                outbox,
-            } => {
-                match resume.map_or(Ok(None), |resume| {
-                    Tap::resume(shared, origin.meter_key.as_deref(), resume)
-                }) {
-                    Ok(Some(tap)) => Started::Tap(tap),
-                    Ok(None) => {
-                        origin
-                            .clone()
-                            .take(otherwise, Framing::Given(outbox), now)
-                            .await
-                    }
-                    Err(refusal) => Started::Reply(refusal.into()),
-                }
+        });
+        let mut response = match Driver::start(job, &request, now) {
+            driver::Response::Reply(reply) => respond(reply),
+            driver::Response::Frames(mut frames) => {
+                let response = poll_fn(|cx| frames.poll_response(&admission, cx)).await;
+                response.map(|whole| {
+                    whole.map(Body::from).unwrap_or_else(|| {
+                        frames.reauthenticate = self.reauthenticate(&request, head);
+                        Body::stream(frames)
+                    })
+                })
             }
         };
-        let response = match started.opened().await {
-            Started::Reply(reply) => {
-                let challenge = reply
-                    .missing_scope()
-                    .and_then(|needed| self.scope_challenge(&origin.tenant, &caller, needed));
-                respond(reply, challenge)
-            }
-            Started::Tap(tap) => {
-                let pulse = Pulse::new(&shared.limits, shared.now(), expires_at);
-                admission.stream(Body::stream(
-                    tap,
-                    pulse,
-                    self.recheck(&origin.tenant, head, &origin.extensions, caller),
-                ))
-            }
-        };
-        response.map(|body| body.charged(shared, origin.meter_key.as_deref()))
+        if let Some(MissingScope(needed)) = response.extensions_mut().remove() {
+            let challenge = self.scope_challenge(&request.tenant, &caller, &needed);
+            response
+                .headers_mut()
+                .extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));
+        }
+        response
     }
 }

@@ -4,7 +4,6 @@ mod body;
 mod documents;
 mod mcp;
 mod mount;
-mod parcel;
 mod read;
 
 use http::{Request, Response, StatusCode};

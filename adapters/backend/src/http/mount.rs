@@ -1,13 +1,18 @@
 //! Routes that another crate adds to a backend, so that every adapter serves them too.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use http::{Response, header::RETRY_AFTER, request::Parts};
-use mcp_protocol::{Refusal, Timestamp};
+use mcp_protocol::{
+    Refusal, Timestamp,
+    endpoint::{Place, RequestBody},
+};
 
-use super::read::read_within;
-use crate::{Backend, Body, BoxFuture, Builder, Route, Services, Shareable, Tenant};
+use super::read::read;
+use crate::{
+    Backend, Body, BoxFuture, Builder, Route, Services, Shareable, Tenant, shared::Shared,
+};
 
 /// What serves the paths below `/__<namespace>/<name>/`; see [`Builder::mount`].
 ///
@@ -89,22 +94,21 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
     ) -> Response<Body> {
         let (shared, services) = (self.shared(), self.services().of(tenant));
         let terms = mount.admit(&services, rest, head);
-        let caller = terms
+        let holder = terms
             .as_ref()
-            .map(|terms| services.tenant().key("mount", &terms.caller));
-        let caller = caller.as_deref();
+            .map(|terms| Arc::from(services.tenant().key("mount", &terms.caller)));
+        let holder = holder.as_ref();
         let entered = terms.ok_or(Refusal::Unauthorized).and_then(|terms| {
-            let slot = shared.gate.enter(caller, Some(now), &shared.limits)?;
-            Ok((slot, terms.body_bytes))
+            let place = shared.endpoint().admit(holder, now)?;
+            Ok((HeldPlace(Some(place), shared), terms.body_bytes))
         });
         let body = match entered {
             Ok((_, limit)) if body.size_hint().lower() > limit as u64 => {
                 Err(Refusal::TooLarge(limit))
             }
             Ok((_, limit)) => {
-                // A minute, and as long again as the largest body takes at 64 KiB a second.
-                let patience = Duration::from_secs(60 + (limit as u64 >> 16));
-                read_within(body, limit, patience, shared, caller).await
+                let buffer = RequestBody::new(limit, &shared.limits, now).with_time_for_upload();
+                read(body, buffer, holder, shared).await
             }
             Err(refusal) => Err(refusal),
         };
@@ -117,6 +121,17 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
-        response.map(|body| Body::from(body).charged(shared, caller))
+        response.map(|body| Body::counted(body, holder, shared))
+    }
+}
+
+/// Gives a place back however its request ends, which may be by being dropped.
+struct HeldPlace<'a>(Option<Place>, &'a Shared);
+
+impl Drop for HeldPlace<'_> {
+    fn drop(&mut self) {
+        if let Some(place) = self.0.take() {
+            self.1.endpoint().release(place);
+        }
     }
 }

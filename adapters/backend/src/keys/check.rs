@@ -68,7 +68,7 @@ impl KeyRing {
                 (Ok(()), Some(NEVER))
             }
         };
-        records::update(store, &RECORD.to_owned(), decide).await?
+        records::update(store, RECORD, decide).await?
     }
 
     /// Notes the current key if the store has one of the older keys, and otherwise changes nothing.
@@ -78,7 +78,7 @@ impl KeyRing {
             *noted = Some(digest(self.current()));
             ((), is_older.then_some(NEVER))
         };
-        records::update(store, &RECORD.to_owned(), decide).await
+        records::update(store, RECORD, decide).await
     }
 }
 

@@ -98,9 +98,7 @@ impl<U: Shareable> Guard<U> {
         Ok(user.map(|user| Authenticated {
             user,
             caller: Caller::user(visit.tenant.audience(), holder.subject, scopes.collect()),
-            meter_key: None,
             grant_key: None,
-            expires_at: None,
             session: None,
         }))
     }
@@ -155,10 +153,11 @@ impl Attempt<'_> {
         let (tenant, scopes) = (self.visit.tenant, access.scopes.into_iter().collect());
         Ok(Authenticated {
             user,
-            caller: Caller::user(tenant.audience(), access.holder.subject, scopes),
-            meter_key: Some(tenant.key("grant", access.grant)),
+            caller: Caller::user(tenant.audience(), access.holder.subject, scopes)
+                .with_store_prefix(tenant.store_prefix())
+                .counted_as(tenant.key("grant", access.grant))
+                .until(Some(access.expires_at)),
             grant_key: Some(keys.swap_remove(0)),
-            expires_at: Some(Timestamp::from_millis(access.expires_at.as_millis())),
             session: records.next().flatten(),
         })
     }
@@ -190,14 +189,15 @@ impl Attempt<'_> {
         );
         Ok(Authenticated {
             user: verified.user,
-            meter_key: Some(tenant.key("subject", &verified.subject)),
             grant_key: None,
             caller: Caller::user(
                 tenant.audience(),
-                verified.subject,
+                &verified.subject,
                 scopes.into_iter().collect(),
-            ),
-            expires_at: verified.expires_at,
+            )
+            .with_store_prefix(tenant.store_prefix())
+            .counted_as(tenant.key("subject", &verified.subject))
+            .until(verified.expires_at),
             session,
         })
     }

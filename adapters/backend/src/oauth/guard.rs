@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode, request::Parts};
-use mcp_protocol::Refusal;
+use mcp_protocol::{Refusal, endpoint::RequestBody};
 use oauth_server::{Challenge, ConfigError, Resource, Site};
 
 use super::{issuer::Issuer, provider::AnyCheck};
@@ -143,7 +143,12 @@ impl<U: Shareable> Guard<U> {
                 .resource()
                 .metadata(&site, &Request::from_parts(head, ()));
         };
-        let body = match read(body, issuer.server.config().limits.body, shared, None).await {
+        let buffer = RequestBody::new(
+            issuer.server.config().limits.body,
+            &shared.limits,
+            shared.now(),
+        );
+        let body = match read(body, buffer, None, shared).await {
             Ok(body) => body,
             Err(Refusal::TooLarge(_)) => return issuer.server.refuse_oversized(head.uri.path()),
             Err(_) => return status(StatusCode::REQUEST_TIMEOUT),

@@ -1,9 +1,9 @@
 //! The clock, the timers, the executor and the random source.
 
 mod future;
-mod watch;
 
 use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
     task::{Context, Poll},
     time::Duration,
 };
@@ -11,7 +11,6 @@ use std::{
 use mcp_protocol::Timestamp;
 
 pub use self::future::{BoxFuture, MaybeSend, MaybeSync};
-pub(crate) use self::watch::{Watch, lock};
 
 /// What a [`Backend`](crate::Backend) needs from its surroundings.
 ///
@@ -76,13 +75,16 @@ impl Runtime for Tokio {
 pub(crate) struct Alarm(Option<(Timestamp, BoxFuture<'static, ()>)>);
 
 impl Alarm {
-    /// Ready once the runtime's clock has reached `deadline`.
+    /// Ready once the runtime's clock has reached `deadline`, if there is one.
     pub(crate) fn poll(
         &mut self,
         runtime: &dyn Runtime,
-        deadline: Timestamp,
+        deadline: Option<Timestamp>,
         cx: &mut Context<'_>,
     ) -> Poll<()> {
+        let Some(deadline) = deadline else {
+            return Poll::Pending;
+        };
         loop {
             if let Some((_, sleep)) = self.0.as_mut().filter(|(set_for, _)| *set_for == deadline) {
                 std::task::ready!(sleep.as_mut().poll(cx));
@@ -112,4 +114,9 @@ pub(crate) async fn within<T>(
             .map(|()| None),
     })
     .await
+}
+
+/// No lock here is held across a handler, so a poisoned one still guards whole data.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -124,13 +124,31 @@ async fn a_rust_enum_becomes_a_choice_and_a_nested_struct_is_named() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_input_request_that_times_out_is_cancelled() {
+    let mut call = Client::new(asking(&Count::default()), LEGACY)
+        .await
+        .start("erase")
+        .await;
+    let (request, cancellation) = (call.message().await.unwrap(), call.message().await.unwrap());
+    assert_eq!(cancellation["method"], "notifications/cancelled");
+    assert_eq!(cancellation["params"]["requestId"], request["id"]);
+    assert_eq!(code(&call.result().await), "TIMED_OUT");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_cancelled_call_stops_and_gets_no_reply() {
     let count = Count::default();
     let client = Client::new(asking(&count), LEGACY).await;
     for tool in ["slow", "erase"] {
         let mut call = client.start(tool).await;
-        call.message().await.unwrap();
+        let first = call.message().await.unwrap();
         client.cancel().await;
+        if tool == "erase" {
+            assert_eq!(
+                call.message().await.unwrap()["params"]["requestId"],
+                first["id"]
+            );
+        }
         assert_eq!(call.message().await, None);
     }
     pass(120).await;

@@ -5,6 +5,7 @@ mod activity;
 mod building;
 mod calls;
 mod documents;
+mod endings;
 mod errors;
 mod filter;
 mod harness;

@@ -1,0 +1,141 @@
+//! What the handlers of one request share, and starting them.
+
+use std::sync::Arc;
+
+use futures_channel::oneshot;
+use http::Extensions;
+use mcp_protocol::{
+    Caller, Context, Failure, Invocation, ItemKind, Outcome, Timestamp,
+    endpoint::{self, Event},
+};
+use tracing::{Span, field::Empty};
+
+use super::{Produced, Run};
+use crate::{
+    Backend, BoxFuture, Call, Item, Shareable, Tenant,
+    catalog::{Compiled, Entry},
+    runtime::lock,
+    store::Record,
+};
+
+/// Whom a request is from, and the catalog as it stood when the request came.
+pub(crate) struct RequestContext<S, U> {
+    pub(crate) backend: Backend<S, U>,
+    pub(crate) compiled: Arc<Compiled<S, U>>,
+    pub(crate) tenant: Tenant,
+    pub(crate) user: U,
+    pub(crate) extensions: Extensions,
+    /// The store key of the caller's grant.
+    pub(crate) grant_key: Option<String>,
+}
+
+/// The span of one request. It never holds arguments or tokens.
+pub(crate) fn span(transport: &'static str) -> Span {
+    tracing::info_span!(
+        "mcp",
+        transport,
+        method = Empty,
+        item = Empty,
+        status = Empty
+    )
+}
+
+impl<S: Shareable, U: Shareable> RequestContext<S, U> {
+    /// For a request that comes from stdio or from the app itself, and so has no token.
+    pub(crate) fn local(backend: &Backend<S, U>, user: U) -> Self {
+        Self {
+            backend: backend.clone(),
+            compiled: backend.compiled(),
+            tenant: backend.0.sites[0].clone(),
+            user,
+            extensions: Extensions::new(),
+            grant_key: None,
+        }
+    }
+
+    /// Runs `decide` with all that the core needs to know.
+    pub(crate) fn with_context<T>(
+        &self,
+        caller: &Caller,
+        session_record: Option<&Record>,
+        now: Timestamp,
+        decide: impl FnOnce(&Context<'_>) -> T,
+    ) -> T {
+        let app = &*self.backend.0;
+        let entropy = || app.shared.runtime.random();
+        let filter = |kind, key: &str| {
+            let action = (kind == ItemKind::Tool).then(|| self.compiled.tool(key));
+            let item = Item::new(kind, key, action.flatten(), &self.tenant);
+            app.filters.iter().all(|shows| shows(&self.user, item))
+        };
+        let on_method = |method: &str| {
+            Span::current().record("method", method);
+        };
+        let mut context = Context::new(caller, now, &entropy);
+        context.session_record = session_record;
+        context.filter = (!app.filters.is_empty()).then_some(&filter);
+        context.on_method = Some(&on_method);
+        context.records_activity = app.on_activity.is_some() || app.history.is_some();
+        decide(&context)
+    }
+
+    /// Runs the handler of `invocation`. If there is a hook, the sender drops just the handler.
+    pub(crate) fn run(
+        self: Arc<Self>,
+        invocation: Arc<Invocation>,
+        control: endpoint::Call,
+    ) -> (BoxFuture<'static, Event>, Option<oneshot::Sender<Failure>>) {
+        let (sender, dropped) = self
+            .backend
+            .0
+            .hook
+            .as_ref()
+            .map(|_| oneshot::channel())
+            .unzip();
+        let running = async move {
+            let (arguments, is_completion) = (
+                invocation.arguments().clone(),
+                invocation.completing().is_some(),
+            );
+            let entry = self.compiled.entry(&invocation).clone();
+            let call = self.call(entry, Some(invocation), Some(control));
+            let run = call.run.clone();
+            let handler = if is_completion {
+                &run.entry.completion
+            } else {
+                &run.entry.handler
+            };
+            let Some(handler) = handler else {
+                return Outcome::Completion(Vec::new()).into();
+            };
+            let produced = call.run(handler, arguments, dropped).await;
+            let revisions = *lock(&run.revisions);
+            let outcome = match (produced, revisions) {
+                (Produced::Value(result), Some((_, after))) => Outcome::Tool(result.version(after)),
+                (Produced::Value(result), None) => Outcome::Tool(result),
+                (Produced::Outcome(outcome), _) => outcome,
+            };
+            Event::Ended { outcome, revisions }
+        };
+        (Box::pin(running), sender)
+    }
+
+    pub(super) fn call(
+        self: Arc<Self>,
+        entry: Arc<Entry<S, U>>,
+        invocation: Option<Arc<Invocation>>,
+        control: Option<endpoint::Call>,
+    ) -> Call<S, U> {
+        let run = Run {
+            request: self,
+            entry,
+            invocation,
+            control,
+            revisions: Default::default(),
+        };
+        Call {
+            run: Arc::new(run),
+            locals: Extensions::new(),
+        }
+    }
+}

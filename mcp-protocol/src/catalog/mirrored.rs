@@ -1,0 +1,121 @@
+//! The tool parameters that a 2026-07-28 client repeats in `Mcp-Param-*` headers.
+
+use http::{HeaderMap, HeaderName};
+use serde_json::Value;
+
+use crate::{
+    model::Arguments,
+    wire::{
+        headers::{compare, decoded},
+        rpc::RpcError,
+    },
+};
+
+const MARK: &str = "x-mcp-header";
+
+/// A tool parameter that is repeated in an `Mcp-Param-*` header.
+#[derive(Debug)]
+pub(crate) struct Mirrored {
+    header: HeaderName,
+    pointer: String,
+}
+
+impl Mirrored {
+    /// Finds the marked parameters of `schema`. A client drops a tool with a bad mark, so that is
+    /// an error here.
+    pub(crate) fn collect(schema: &Value) -> Result<Vec<Self>, String> {
+        let mut found = Vec::new();
+        visit(schema, Some(String::new()), &mut found)?;
+        found.sort_by(|a, b| a.header.as_str().cmp(b.header.as_str()));
+        match found
+            .windows(2)
+            .find(|pair| pair[0].header == pair[1].header)
+        {
+            Some(pair) => Err(format!(
+                "two parameters share the header `{}`",
+                pair[0].header
+            )),
+            None => Ok(found),
+        }
+    }
+
+    /// Demands that the headers say what the handler will get.
+    pub(crate) fn check(
+        all: &[Self],
+        headers: &HeaderMap,
+        arguments: &Arguments,
+    ) -> Result<(), RpcError> {
+        let arguments = if all.is_empty() {
+            Value::Null
+        } else {
+            arguments.to_value()
+        };
+        all.iter().try_for_each(|Self { header, pointer }| {
+            let value = arguments.pointer(pointer).filter(|value| !value.is_null());
+            let text = value.map(|value| {
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned)
+            });
+            let number = value
+                .and_then(Value::as_f64)
+                .filter(|number| number.abs() < (1_u64 << 53) as f64);
+            let same = |found: &str| {
+                text.as_deref() == Some(found) || (number.is_some() && found.parse().ok() == number)
+            };
+            compare(
+                header,
+                decoded(headers, header)?.as_deref(),
+                text.as_deref(),
+                same,
+            )
+        })
+    }
+}
+
+/// `pointer` is the place in the arguments, as long as only `properties` lead to `schema`.
+fn visit(schema: &Value, pointer: Option<String>, found: &mut Vec<Mirrored>) -> Result<(), String> {
+    if let Value::Array(schemas) = schema {
+        return schemas
+            .iter()
+            .try_for_each(|schema| visit(schema, None, found));
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            MARK => {
+                let pointer = pointer
+                    .clone()
+                    .ok_or("`x-mcp-header` must be reachable through `properties` alone")?;
+                if !matches!(
+                    schema["type"].as_str(),
+                    Some("string" | "integer" | "boolean")
+                ) {
+                    return Err(format!(
+                        "`x-mcp-header` on `{pointer}` needs the type string, integer or boolean"
+                    ));
+                }
+                let name = value.as_str().filter(|name| !name.is_empty());
+                let header =
+                    name.and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok());
+                let header = header.ok_or_else(|| {
+                    format!("`x-mcp-header` on `{pointer}` must be a header name")
+                })?;
+                found.push(Mirrored { header, pointer });
+            }
+            "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
+                let parent = pointer.as_ref().filter(|_| keyword == "properties");
+                for (name, schema) in value.as_object().into_iter().flatten() {
+                    let name = name.replace('~', "~0").replace('/', "~1");
+                    visit(
+                        schema,
+                        parent.map(|parent| format!("{parent}/{name}")),
+                        found,
+                    )?;
+                }
+            }
+            "const" | "enum" | "default" | "examples" => {}
+            _ => visit(value, None, found)?,
+        }
+    }
+    Ok(())
+}

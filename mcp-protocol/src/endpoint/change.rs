@@ -1,0 +1,122 @@
+//! The requests that read or change one stored record.
+
+use mcp_foundation::{
+    Timestamp,
+    store::{Answer, StoreError, Update, Updated},
+};
+
+use super::{
+    plan::Effect,
+    records::{self, StoredSession},
+    rollout,
+};
+use crate::{
+    server::{
+        session::SessionUpdate,
+        task::{Task, TaskRequest},
+    },
+    wire::Refusal,
+};
+
+/// What follows once the record is stored, and the record's expiry if it has changed.
+pub(super) type Decision = (Vec<Effect>, Option<Timestamp>);
+
+#[derive(Debug)]
+pub(super) enum Change {
+    Session(Box<SessionUpdate>),
+    Task(Box<TaskRequest>),
+    /// Reads the session record at this key again, for a listener that has just opened. A client
+    /// subscribes while its stream is opening, and that signal may have come too early.
+    CatchUp(String),
+    /// A replica of this contract revision has started.
+    Arrival(String),
+    Departure(String),
+}
+
+impl Change {
+    pub(super) fn key(&self) -> String {
+        match self {
+            Self::Session(update) => {
+                records::session_key(update.caller.store_prefix(), update.session.id)
+            }
+            Self::Task(request) => records::task_key(&request.caller, &request.task_id),
+            Self::CatchUp(key) => key.clone(),
+            Self::Arrival(_) | Self::Departure(_) => rollout::KEY.to_owned(),
+        }
+    }
+
+    pub(super) fn handle(
+        &self,
+        update: &mut Update<Vec<Effect>>,
+        answer: Answer,
+        now: Timestamp,
+    ) -> Result<Updated<Vec<Effect>>, StoreError> {
+        match self {
+            Self::Session(change) => {
+                update.handle(answer, |stored| change_session(change, stored, self.key()))
+            }
+            Self::Task(request) => update.handle(answer, |task| serve_task(request, task, now)),
+            Self::CatchUp(_) => update.handle(answer, |stored: &mut Option<StoredSession>| {
+                let record = stored.take().unwrap_or_default().record;
+                (vec![Effect::CatchUp(record)], None)
+            }),
+            Self::Arrival(revision) => {
+                update.handle(answer, |last| rollout::arrive(last, revision, now))
+            }
+            Self::Departure(revision) => {
+                update.handle(answer, |last| rollout::depart(last.as_ref(), revision))
+            }
+        }
+    }
+
+    /// What follows if the store has failed.
+    pub(super) fn fallback(&self) -> Option<Effect> {
+        match self {
+            Self::Session(update) => Some(Effect::Reply(
+                Refusal::Unavailable.reply(update.id.as_ref()),
+            )),
+            Self::Task(request) => {
+                Some(Effect::Reply(Refusal::Unavailable.reply(Some(&request.id))))
+            }
+            // The client opens another stream, which reads the record again.
+            Self::CatchUp(_) => Some(Effect::EndStream),
+            Self::Arrival(_) | Self::Departure(_) => None,
+        }
+    }
+}
+
+fn change_session(
+    update: &SessionUpdate,
+    stored: &mut Option<StoredSession>,
+    key: String,
+) -> Decision {
+    let stored = stored.get_or_insert_default();
+    stored.owner = update.caller.subject().map(records::owner);
+    let reply = match update.apply(&mut stored.record) {
+        Ok(reply) => reply,
+        Err(refusal) => return (vec![Effect::Reply(refusal)], None),
+    };
+    let effects = vec![
+        Effect::CountSession {
+            holder: records::record_holder(&update.caller),
+            key,
+        },
+        Effect::Signal {
+            signal: update.signal(),
+            if_lost: Some(Refusal::Unavailable.reply(update.id.as_ref())),
+        },
+        Effect::Reply(reply),
+    ];
+    (effects, Some(update.session.expires_at))
+}
+
+fn serve_task(request: &TaskRequest, task: &mut Option<Task>, now: Timestamp) -> Decision {
+    let (reply, signal) = request.apply(task.as_mut(), now);
+    let expires_at = signal.as_ref().and(task.as_ref()).map(Task::expires_at);
+    // If the signal is lost, the task's runner still sees the change when it renews its lease.
+    let effects = signal
+        .map(Effect::signal)
+        .into_iter()
+        .chain([Effect::Reply(reply)]);
+    (effects.collect(), expires_at)
+}

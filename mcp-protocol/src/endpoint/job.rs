@@ -1,0 +1,347 @@
+//! The state of one request, from its message to the end of all the work that it began.
+
+use std::{sync::Arc, task::Waker};
+
+use mcp_foundation::{Timestamp, store::StoreError};
+
+use super::{
+    Action, Endpoint, Event, ResponseStream, Resumption, Ticket,
+    change::Change,
+    link::StreamLink,
+    outbox::{Framing, Reader},
+    plan::{Effect, Plan},
+    run::CallState,
+};
+use crate::{
+    server::{Context, Entropy, Step},
+    wire::{Limits, Refusal, Reply},
+};
+
+/// One request in progress, or one piece of the endpoint's own work such as a shutdown.
+///
+/// [`poll`](Self::poll) it until it gives [`Action::Reply`] or [`Action::Done`], even after its
+/// client has gone. Its work is counted until then.
+#[derive(Debug)]
+#[must_use = "a job does nothing until it is polled"]
+pub struct Job {
+    /// One for each member of a batch, and otherwise one.
+    parts: Vec<Part>,
+    is_batch: bool,
+    /// The stream of its response, unless that is certain to be a small reply or nothing.
+    link: Option<Arc<StreamLink>>,
+    response: Response,
+}
+
+#[derive(Debug)]
+enum Response {
+    /// The message alone has settled the reply.
+    Ready(Reply),
+    Owed,
+    /// The connection has its stream, and the reply will go there.
+    Streaming,
+    Given,
+}
+
+#[derive(Debug)]
+struct Part {
+    work: Work,
+    reply: ReplySlot,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every part is a call")]
+enum Work {
+    Call(CallState),
+    Plan(Plan),
+}
+
+/// The reply of one part. The first ending decides it, and later ones change nothing.
+#[derive(Debug, Default)]
+pub(super) struct ReplySlot {
+    is_decided: bool,
+    reply: Option<Reply>,
+}
+
+impl ReplySlot {
+    /// `None` is the reply to a cancelled request.
+    pub(super) fn decide(&mut self, reply: Option<Reply>) {
+        if !std::mem::replace(&mut self.is_decided, true) {
+            self.reply = reply;
+        }
+    }
+}
+
+/// All that a part may use while it is polled.
+pub(super) struct Turn<'a> {
+    pub(super) endpoint: &'a mut Endpoint,
+    pub(super) now: Timestamp,
+    pub(super) waker: &'a Waker,
+    pub(super) ticket: Ticket,
+    pub(super) reply: &'a mut ReplySlot,
+}
+
+/// Where a part stands after it has been polled.
+pub(super) enum Progress {
+    Act(Action),
+    Wait(Option<Timestamp>),
+    Done,
+}
+
+/// What a transport can carry besides one whole reply.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    Whole,
+    Lines,
+    Events,
+}
+
+impl Job {
+    /// The job for `step`. If `resumption` names a stream that is still held, it resumes that instead.
+    pub(crate) fn new(
+        step: Step,
+        resumption: Option<Resumption>,
+        delivery: Delivery,
+        limits: &Limits,
+        context: &Context<'_>,
+    ) -> Self {
+        let link = |framing| Arc::new(StreamLink::new(context.caller.clone(), framing));
+        let unnumbered = || link(Framing::new(delivery, None));
+        let is_batch = matches!(step, Step::Batch(_));
+        let (parts, link) = match step {
+            Step::Reply(reply) if resumption.is_none() && !reply.body.is_large(limits) => {
+                return Self::of_reply(reply);
+            }
+            Step::Call(exchange) => {
+                let call = CallState::new(exchange, delivery, context);
+                let link = call.link().clone();
+                (vec![Part::new(Work::Call(call))], link)
+            }
+            Step::Batch(steps) => {
+                let member = |step| Part::new(Work::new(step, None, Delivery::Whole, context));
+                (steps.into_iter().map(member).collect(), unnumbered())
+            }
+            step => {
+                let link = match &step {
+                    Step::Listen(listener) => {
+                        link(Framing::of_listener(delivery, listener, context.caller))
+                    }
+                    _ => unnumbered(),
+                };
+                (
+                    vec![Part::new(Work::new(step, resumption, delivery, context))],
+                    link,
+                )
+            }
+        };
+        Self {
+            parts,
+            is_batch,
+            link: Some(link),
+            response: Response::Owed,
+        }
+    }
+
+    pub(crate) fn of_reply(reply: Reply) -> Self {
+        Self {
+            response: Response::Ready(reply),
+            ..Self::of_plans([])
+        }
+    }
+
+    /// The job for a request whose session record cannot be read.
+    pub(crate) fn of_fault(error: StoreError) -> Self {
+        Self {
+            response: Response::Ready(Refusal::Unavailable.into()),
+            ..Self::of_plans([Plan::new([Effect::Act(Action::Log(error))])])
+        }
+    }
+
+    pub(super) fn of_plans<const N: usize>(plans: [Plan; N]) -> Self {
+        Self {
+            parts: plans.map(|plan| Part::new(Work::Plan(plan))).into(),
+            is_batch: false,
+            link: None,
+            response: Response::Given,
+        }
+    }
+
+    /// The reply, if the message alone has settled it, as it does for a list. This spares you the
+    /// endpoint's lock; polling would give the same.
+    ///
+    /// # Errors
+    /// The job, if it has more to do.
+    pub fn into_reply(self) -> Result<Reply, Self> {
+        match self.response {
+            Response::Ready(reply) if self.parts.is_empty() => Ok(reply),
+            _ => Err(self),
+        }
+    }
+
+    /// The next thing to do.
+    pub fn poll(&mut self, endpoint: &mut Endpoint, now: Timestamp, waker: &Waker) -> Action {
+        let mut waits = None;
+        for (index, Part { work, reply }) in self.parts.iter_mut().enumerate() {
+            let turn = &mut Turn {
+                endpoint,
+                now,
+                waker,
+                ticket: Ticket {
+                    part: index,
+                    is_run: false,
+                },
+                reply,
+            };
+            match work.poll(self.link.as_ref(), turn) {
+                Progress::Act(action) => {
+                    if matches!(action, Action::Stream(_)) {
+                        self.response = Response::Given;
+                    }
+                    return action;
+                }
+                Progress::Wait(time) => waits = Some(waits.flatten().into_iter().chain(time).min()),
+                Progress::Done => {}
+            }
+        }
+        if let Some(action) = self.respond(waits.is_none(), endpoint, now) {
+            return action;
+        }
+        waits.map(Action::Wait).unwrap_or_else(|| {
+            self.abandon(endpoint, now);
+            Action::Done
+        })
+    }
+
+    /// Takes the answer to the action that had `ticket`. Poll the job afterwards.
+    pub fn handle(&mut self, ticket: Ticket, event: Event, now: Timestamp, entropy: Entropy<'_>) {
+        match self.parts.get_mut(ticket.part) {
+            Some(Part {
+                work: Work::Call(call),
+                reply,
+            }) => call.handle(event, reply, now, entropy),
+            Some(Part {
+                work: Work::Plan(plan),
+                ..
+            }) => plan.handle(event, ticket, now),
+            None => {}
+        }
+    }
+
+    /// Gives back all that it holds, for a host that cannot poll it to its end, as after a panic.
+    pub fn abandon(&mut self, endpoint: &mut Endpoint, now: Timestamp) {
+        for part in &mut self.parts {
+            if let Work::Call(call) = &mut part.work {
+                call.release(self.link.as_ref(), endpoint, now);
+            }
+        }
+        if let Some(link) = self.link.take() {
+            link.end(endpoint, !matches!(self.response, Response::Owed), now);
+        }
+    }
+
+    /// Sends the reply once every part has one, and gives the connection a stream if it must wait.
+    fn respond(
+        &mut self,
+        is_done: bool,
+        endpoint: &mut Endpoint,
+        now: Timestamp,
+    ) -> Option<Action> {
+        let is_owed = match std::mem::replace(&mut self.response, Response::Given) {
+            Response::Ready(reply) => return Some(Action::Reply(reply)),
+            Response::Given => return None,
+            Response::Owed => true,
+            Response::Streaming => false,
+        };
+        let link = self.link.as_ref()?;
+        if self.parts.iter().all(|part| part.reply.is_decided) {
+            let mut replies = self
+                .parts
+                .iter_mut()
+                .filter_map(|part| part.reply.reply.take());
+            let reply = match self.is_batch {
+                true => Some(Reply::batch(replies)),
+                false => replies.next(),
+            };
+            match reply {
+                Some(reply)
+                    if is_done
+                        && !link.is_registered()
+                        && !reply.body.is_large(&endpoint.limits) =>
+                {
+                    link.end(endpoint, false, now);
+                    return Some(Action::Reply(reply));
+                }
+                reply => link.update(endpoint, now, |stream| stream.finish(reply)),
+            };
+        } else {
+            self.response = Response::Streaming;
+        }
+        is_owed.then(|| {
+            let (key, head_by) = (link.key(endpoint), now + endpoint.limits.keep_alive);
+            Action::Stream(ResponseStream::new(
+                key,
+                Reader::FIRST,
+                None,
+                &link.caller,
+                head_by,
+            ))
+        })
+    }
+}
+
+impl Part {
+    fn new(work: Work) -> Self {
+        Self {
+            work,
+            reply: ReplySlot::default(),
+        }
+    }
+}
+
+impl Work {
+    fn new(
+        step: Step,
+        resumption: Option<Resumption>,
+        delivery: Delivery,
+        context: &Context<'_>,
+    ) -> Self {
+        let effects = match step {
+            Step::Call(exchange) => return Self::Call(CallState::new(exchange, delivery, context)),
+            Step::Reply(reply) => vec![Effect::Reply(reply)],
+            Step::Refused(reply, activity) => {
+                vec![Effect::Act(Action::Record(*activity)), Effect::Reply(reply)]
+            }
+            Step::Listen(listener) => {
+                let is_stored = delivery != Delivery::Lines;
+                vec![Effect::Listen {
+                    listener,
+                    is_stored,
+                }]
+            }
+            Step::Signal(signal, reply) => {
+                let if_lost = Some(Refusal::Unavailable.into());
+                vec![Effect::Signal { signal, if_lost }, Effect::Reply(reply)]
+            }
+            Step::Session(update) => vec![Effect::Change(Change::Session(update))],
+            Step::Task(request) => vec![Effect::Change(Change::Task(request))],
+            // The server reads an array inside a batch as an invalid message, never as a batch.
+            Step::Batch(_) => vec![Effect::Reply(Reply::accepted())],
+        };
+        Self::Plan(Plan::new(
+            resumption.map(Effect::Resume).into_iter().chain(effects),
+        ))
+    }
+
+    fn poll(&mut self, link: Option<&Arc<StreamLink>>, turn: &mut Turn<'_>) -> Progress {
+        match self {
+            Self::Plan(plan) => plan.poll(link.map(|link| &**link), turn),
+            Self::Call(call) => match call.poll(turn) {
+                Progress::Done => {
+                    let last_effect = call.release(link, turn.endpoint, turn.now);
+                    *self = Self::Plan(Plan::new(last_effect));
+                    self.poll(link, turn)
+                }
+                progress => progress,
+            },
+        }
+    }
+}

@@ -1,0 +1,337 @@
+//! All work but a call: a short list of effects, carried out in order.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use mcp_foundation::{
+    Timestamp,
+    store::{Commit, Operation, Update, Updated},
+};
+
+use super::{
+    Action, Event, Place, ResponseStream, Resumption,
+    change::Change,
+    job::{Progress, Turn},
+    link::StreamLink,
+    outbox::Reader,
+    records, rollout,
+    state::Stage,
+};
+use crate::{
+    server::{
+        Signal,
+        listener::{Listener, Reaction},
+        session::SessionRecord,
+        signal::Topic,
+    },
+    wire::{Refusal, Reply},
+};
+
+/// What a task's record costs besides its own bytes, roughly: its key, and its places in indexes.
+const TASK_OVERHEAD: usize = 768;
+
+#[derive(Debug)]
+pub(super) enum Effect {
+    Act(Action),
+    Reply(Reply),
+    /// Delivers the signal here and publishes it. If that fails, `if_lost` is the reply.
+    Signal {
+        signal: Signal,
+        if_lost: Option<Reply>,
+    },
+    /// Reads or changes a record. What it decides comes next in the plan.
+    Change(Change),
+    /// Counts the session record that has just been written.
+    CountSession {
+        holder: String,
+        key: String,
+    },
+    /// Counts the record of a task that has ended. A running one is bounded by its place in flight.
+    CountTask {
+        holder: String,
+        key: (Timestamp, String),
+        bytes: usize,
+    },
+    /// Opens a listener. `is_stored` says whether its session has its record in the store.
+    Listen {
+        listener: Box<Listener>,
+        is_stored: bool,
+    },
+    /// Takes over a stream that this process holds, and then skips the rest of the plan.
+    Resume(Resumption),
+    CatchUp(SessionRecord),
+    EndStream,
+    RollOutUntil(Timestamp),
+    /// Waits until every place has been given back, or until this time.
+    Drain(Timestamp),
+    /// Ends the grace of a shutdown.
+    Interrupt,
+}
+
+impl Effect {
+    /// A signal whose loss the client need not hear of.
+    pub(super) fn signal(signal: Signal) -> Self {
+        Self::Signal {
+            signal,
+            if_lost: None,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    effects: VecDeque<Effect>,
+    awaited: Option<Box<Awaited>>,
+    /// The size of the record that was last changed.
+    record_bytes: usize,
+    give_up_at: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+enum Awaited {
+    Change(Change, Update<Vec<Effect>>),
+    Eviction,
+    Publication { if_lost: Option<Reply> },
+}
+
+impl Plan {
+    pub(super) fn new(effects: impl IntoIterator<Item = Effect>) -> Self {
+        Self {
+            effects: effects.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn giving_up_at(self, time: Timestamp) -> Self {
+        Self {
+            give_up_at: Some(time),
+            ..self
+        }
+    }
+
+    pub(super) fn poll(&mut self, link: Option<&StreamLink>, turn: &mut Turn<'_>) -> Progress {
+        if self.give_up_at.is_some_and(|time| turn.now >= time) {
+            *self = Self::default();
+        }
+        // An operation of a change in progress is queued while that change is still awaited.
+        while let Some(effect) = (self.effects)
+            .pop_front_if(|next| self.awaited.is_none() || matches!(next, Effect::Act(_)))
+        {
+            if let Some(progress) = self.carry_out(effect, link, turn) {
+                return progress;
+            }
+        }
+        match self.awaited {
+            Some(_) => Progress::Wait(self.give_up_at),
+            None => Progress::Done,
+        }
+    }
+
+    pub(super) fn handle(&mut self, event: Event, ticket: super::Ticket, now: Timestamp) {
+        let Some(mut awaited) = self.awaited.take() else {
+            return;
+        };
+        match (&mut *awaited, event) {
+            (Awaited::Change(change, update), Event::Stored(answer)) => {
+                match change.handle(update, answer, now) {
+                    Ok(Updated::Perform(operation)) => {
+                        self.do_next([Effect::Act(Action::Store(ticket, operation))]);
+                        self.awaited = Some(awaited);
+                    }
+                    Ok(Updated::Done { decided, bytes }) => {
+                        self.record_bytes = bytes;
+                        self.do_next(decided);
+                    }
+                    Err(error) => {
+                        self.do_next(change.fallback());
+                        self.do_next([Effect::Act(Action::Log(error))]);
+                    }
+                }
+            }
+            (
+                Awaited::Eviction,
+                Event::Stored(mcp_foundation::store::Answer::Committed(Err(error))),
+            ) => {
+                self.do_next([Effect::Act(Action::Log(error))]);
+            }
+            (Awaited::Publication { if_lost }, Event::Published { sent: false }) => {
+                self.do_next(if_lost.take().map(Effect::Reply));
+            }
+            _ => {}
+        }
+    }
+
+    fn do_next(
+        &mut self,
+        effects: impl IntoIterator<Item = Effect, IntoIter: DoubleEndedIterator>,
+    ) {
+        for effect in effects.into_iter().rev() {
+            self.effects.push_front(effect);
+        }
+    }
+
+    /// Gives `None` if the next effect can follow at once.
+    fn carry_out(
+        &mut self,
+        effect: Effect,
+        link: Option<&StreamLink>,
+        turn: &mut Turn<'_>,
+    ) -> Option<Progress> {
+        let (endpoint, now) = (&mut *turn.endpoint, turn.now);
+        match effect {
+            Effect::Act(action) => return Some(Progress::Act(action)),
+            Effect::Reply(reply) => turn.reply.decide(Some(reply)),
+            Effect::Signal { signal, if_lost } => {
+                let message = endpoint.notify(None, signal, now)?;
+                return self.wait_for(
+                    Awaited::Publication { if_lost },
+                    Action::Publish(turn.ticket, message),
+                );
+            }
+            Effect::Change(change) => {
+                let (update, load) = Update::start(change.key());
+                return self.wait_for(
+                    Awaited::Change(change, update),
+                    Action::Store(turn.ticket, load),
+                );
+            }
+            Effect::CountSession { holder, key } => {
+                // Subscriptions can make one record as large as thousands, so each KiB counts once.
+                let records = &mut endpoint.session_records;
+                records.set(&holder, key, self.record_bytes.div_ceil(1 << 10));
+                return self.evict(records.make_room(endpoint.limits.session_records), turn);
+            }
+            Effect::CountTask { holder, key, bytes } => {
+                endpoint
+                    .task_records
+                    .set(&holder, key, bytes + TASK_OVERHEAD);
+                let oldest = endpoint.task_records.make_room(endpoint.limits.task_bytes);
+                return self.evict(oldest.into_iter().map(|(_, key)| key), turn);
+            }
+            Effect::Listen {
+                listener,
+                is_stored,
+            } => return self.listen(listener, is_stored, link?, turn),
+            Effect::Resume(resumption) => return self.resume(resumption, link?, turn),
+            Effect::CatchUp(record) => link?.update(endpoint, now, |stream| {
+                if stream
+                    .listener
+                    .as_mut()
+                    .map(|listener| listener.catch_up(&record))
+                    == Some(Reaction::End)
+                {
+                    stream.finish(None);
+                }
+            })?,
+            Effect::EndStream => link?.update(endpoint, now, |stream| stream.finish(None))?,
+            Effect::RollOutUntil(time) => endpoint.rollout_over_by = time,
+            Effect::Drain(until) if now < until && !endpoint.places.is_empty() => {
+                endpoint.draining.push(turn.waker.clone());
+                self.effects.push_front(Effect::Drain(until));
+                return Some(Progress::Wait(Some(until)));
+            }
+            Effect::Drain(_) => {}
+            Effect::Interrupt => {
+                endpoint.stage = Stage::Interrupting;
+                endpoint.streams.update_all(now, |stream| stream.wake_job());
+            }
+        }
+        None
+    }
+
+    fn wait_for(&mut self, awaited: Awaited, action: Action) -> Option<Progress> {
+        self.awaited = Some(Box::new(awaited));
+        Some(Progress::Act(action))
+    }
+
+    /// Deletes the records that have had to make room.
+    fn evict(
+        &mut self,
+        keys: impl IntoIterator<Item = String>,
+        turn: &Turn<'_>,
+    ) -> Option<Progress> {
+        let commit = keys.into_iter().fold(Commit::new(), Commit::delete);
+        if commit.writes.is_empty() {
+            return None;
+        }
+        self.wait_for(
+            Awaited::Eviction,
+            Action::Store(turn.ticket, Operation::Commit(commit)),
+        )
+    }
+
+    fn listen(
+        &mut self,
+        listener: Box<Listener>,
+        is_stored: bool,
+        link: &StreamLink,
+        turn: &mut Turn<'_>,
+    ) -> Option<Progress> {
+        let place = take_place(link, turn, |refusal| listener.refuse(refusal))?;
+        let (endpoint, now) = (&mut *turn.endpoint, turn.now);
+        let key = link.key(endpoint);
+        let session = listener.session();
+        for topic in [Topic::Changes]
+            .into_iter()
+            .chain(session.map(Topic::Session))
+        {
+            key.inspect(|key| endpoint.streams.subscribe(*key, topic));
+        }
+        let opening_signal = listener.opening_signal();
+        let is_rolling_out = opening_signal.is_some() && now < endpoint.rollout_over_by;
+        if let Some(session) = session.filter(|_| is_stored) {
+            let key = records::session_key(link.caller.store_prefix(), session);
+            self.do_next([Effect::Change(Change::CatchUp(key))]);
+        }
+        // If this is lost, an older stream on another replica lives on and repeats notifications.
+        self.do_next(opening_signal.map(Effect::signal));
+        link.update(endpoint, now, |stream| {
+            stream.outbox.open();
+            listener
+                .greeting()
+                .iter()
+                .for_each(|message| stream.push(message));
+            if listener.is_idle() {
+                stream.finish(listener.finish());
+            }
+            stream.listener = Some(listener);
+            for signal in rollout::list_changes().filter(|_| is_rolling_out) {
+                stream.deliver(&Arc::new(signal));
+            }
+        });
+        let response = ResponseStream::new(key, Reader::FIRST, Some(place), &link.caller, now);
+        Some(Progress::Act(Action::Stream(response)))
+    }
+
+    fn resume(
+        &mut self,
+        resumption: Resumption,
+        link: &StreamLink,
+        turn: &mut Turn<'_>,
+    ) -> Option<Progress> {
+        let key = turn.endpoint.streams.find(resumption.name, turn.now)?;
+        self.effects.clear();
+        let place = take_place(link, turn, Reply::from)?;
+        let streams = &mut turn.endpoint.streams;
+        streams.unpark(key);
+        let reader = streams.update(key, turn.now, |stream| {
+            // The connection that it replaces must notice, and end.
+            stream.wake_reader();
+            stream.outbox.resume(resumption)
+        });
+        let reader = reader.unwrap_or(Reader::FIRST);
+        let response = ResponseStream::new(Some(key), reader, Some(place), &link.caller, turn.now);
+        Some(Progress::Act(Action::Stream(response)))
+    }
+}
+
+/// A place for a listener. If there is none, the request is answered with the refusal.
+fn take_place(
+    link: &StreamLink,
+    turn: &mut Turn<'_>,
+    refuse: impl FnOnce(Refusal) -> Reply,
+) -> Option<Place> {
+    let place = turn.endpoint.admit_listener(link.caller.holder.as_ref());
+    place
+        .map_err(|refusal| turn.reply.decide(Some(refuse(refusal))))
+        .ok()
+}

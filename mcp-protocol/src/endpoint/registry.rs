@@ -1,0 +1,264 @@
+//! Every open stream of the process: found by key, topic or name, and bounded in bytes.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    task::Waker,
+};
+
+use mcp_foundation::Shares;
+use mcp_foundation::Timestamp;
+
+use super::{
+    outbox::{Framing, Outbox, StreamName},
+    stream::Stream,
+};
+use crate::{
+    server::{Signal, signal::Topic},
+    wire::Limits,
+};
+
+/// What a parked stream costs besides its frames, roughly.
+const OVERHEAD: usize = 1_024;
+
+/// Names a stream or an upload. No key is ever used twice.
+pub(super) type Key = u64;
+
+pub(super) struct StreamRegistry {
+    limits: Limits,
+    replica: u64,
+    last_key: Key,
+    entries: BTreeMap<Key, Box<Entry>>,
+    topics: BTreeMap<Topic, BTreeSet<Key>>,
+    names: BTreeMap<StreamName, Key>,
+    /// Streams that wait to be resumed, by their expiry, each with its size.
+    parked: BTreeMap<(Timestamp, Key), usize>,
+    parked_bytes: usize,
+    /// Half-sent request bodies, while their readers wait for more.
+    uploads: BTreeMap<Key, (Vec<u8>, Waker)>,
+    /// The bytes of uploads and of streams that hold more than `stream_buffer_bytes`.
+    ///
+    /// Refusing new transfers at the limit would let whoever stalls first shut out the rest, so
+    /// the holder who has the most loses their oldest.
+    transfers: Shares<Key>,
+}
+
+struct Entry {
+    stream: Stream,
+    holder: Option<Arc<str>>,
+    /// The store prefix of its caller.
+    tenant: Option<Arc<str>>,
+    topics: Vec<Topic>,
+    name: Option<StreamName>,
+    parked_until: Option<Timestamp>,
+    /// What it counts for in `transfers`.
+    weight: usize,
+}
+
+impl StreamRegistry {
+    pub(super) fn new(limits: &Limits, replica: u64) -> Self {
+        Self {
+            limits: limits.clone(),
+            replica,
+            last_key: 0,
+            entries: BTreeMap::new(),
+            topics: BTreeMap::new(),
+            names: BTreeMap::new(),
+            parked: BTreeMap::new(),
+            parked_bytes: 0,
+            uploads: BTreeMap::new(),
+            transfers: Shares::default(),
+        }
+    }
+
+    pub(super) fn new_key(&mut self) -> Key {
+        self.last_key += 1;
+        self.last_key
+    }
+
+    pub(super) fn open(
+        &mut self,
+        mut framing: Framing,
+        holder: Option<Arc<str>>,
+        tenant: Option<Arc<str>>,
+    ) -> Key {
+        let key = self.new_key();
+        if let Framing::Resumable { name, .. } = &mut framing {
+            // It must differ from every other replica's names, but need not be secret.
+            name.nonce = (u128::from(self.replica) << 64 | u128::from(key)).to_be_bytes();
+            self.names.insert(*name, key);
+        }
+        let outbox = Outbox::new(framing, self.limits.stream_buffer_bytes);
+        let entry = Entry {
+            name: outbox.name(),
+            stream: Stream::new(outbox),
+            holder,
+            tenant,
+            topics: Vec::new(),
+            parked_until: None,
+            weight: 0,
+        };
+        self.entries.insert(key, Box::new(entry));
+        key
+    }
+
+    /// A stream, for a change that affects neither its size nor whether it is needed.
+    pub(super) fn get(&mut self, key: Key) -> Option<&mut Stream> {
+        self.entries.get_mut(&key).map(|entry| &mut entry.stream)
+    }
+
+    /// Changes a stream, and then counts, parks or removes it as its new state demands.
+    pub(super) fn update<T>(
+        &mut self,
+        key: Key,
+        now: Timestamp,
+        change: impl FnOnce(&mut Stream) -> T,
+    ) -> Option<T> {
+        let entry = self.entries.get_mut(&key)?;
+        let result = change(&mut entry.stream);
+        let outbox = &entry.stream.outbox;
+        let is_needed = entry.stream.has_job || outbox.is_connected();
+        let weight = outbox.stalled_bytes();
+        if weight != std::mem::replace(&mut entry.weight, weight) {
+            let holder = entry.holder.clone();
+            self.weigh(key, holder.as_deref(), weight, now);
+        }
+        if !is_needed {
+            self.park_or_remove(key, now);
+        }
+        Some(result)
+    }
+
+    pub(super) fn update_all(&mut self, now: Timestamp, mut change: impl FnMut(&mut Stream)) {
+        for key in Vec::from_iter(self.entries.keys().copied()) {
+            self.update(key, now, &mut change);
+        }
+    }
+
+    /// Gives a stream the signals of `topic` from now on.
+    pub(super) fn subscribe(&mut self, key: Key, topic: Topic) {
+        if let Some(entry) = self.entries.get_mut(&key)
+            && !entry.topics.contains(&topic)
+        {
+            self.topics.entry(topic.clone()).or_default().insert(key);
+            entry.topics.push(topic);
+        }
+    }
+
+    /// Gives `signal` to the streams of its topic: those with the store prefix `tenant`, or all.
+    pub(super) fn deliver(&mut self, tenant: Option<&str>, signal: &Arc<Signal>, now: Timestamp) {
+        let is_in_tenant = |key: &Key| {
+            let own = || self.entries.get(key)?.tenant.as_deref();
+            tenant.is_none_or(|tenant| tenant == own().unwrap_or_default())
+        };
+        let keys = self.topics.get(&signal.topic()).into_iter().flatten();
+        for key in Vec::from_iter(keys.copied().filter(is_in_tenant)) {
+            self.update(key, now, |stream| stream.deliver(signal));
+        }
+    }
+
+    /// The stream called `name`, if it can still be resumed.
+    pub(super) fn find(&mut self, name: StreamName, now: Timestamp) -> Option<Key> {
+        self.prune(now);
+        let key = *self.names.get(&name)?;
+        self.get(key)?.outbox.name().map(|_| key)
+    }
+
+    /// Stops the expiry of a parked stream, which a client is resuming.
+    pub(super) fn unpark(&mut self, key: Key) {
+        let until = self
+            .entries
+            .get_mut(&key)
+            .and_then(|entry| entry.parked_until.take());
+        let bytes = until.and_then(|until| self.parked.remove(&(until, key)));
+        self.parked_bytes -= bytes.unwrap_or_default();
+    }
+
+    /// Keeps a half-sent body where it can be dropped, since a stalled reader is never polled.
+    pub(super) fn hold_upload(
+        &mut self,
+        key: Key,
+        holder: Option<&str>,
+        (bytes, waker): (Vec<u8>, Waker),
+        now: Timestamp,
+    ) {
+        // However large a body the app allows, it must have room beside a few others.
+        let weight = bytes.capacity().min(self.limits.transfer_bytes / 8);
+        self.uploads.insert(key, (bytes, waker));
+        self.weigh(key, holder, weight, now);
+    }
+
+    /// Gives a held body back, unless it was dropped to make room. It is counted until it ends.
+    pub(super) fn take_upload(&mut self, key: Key) -> Option<Vec<u8>> {
+        self.uploads.remove(&key).map(|(bytes, _)| bytes)
+    }
+
+    pub(super) fn end_upload(&mut self, key: Key) {
+        self.uploads.remove(&key);
+        self.transfers.remove(&key);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.uploads.is_empty()
+    }
+
+    /// Callers without a holder are counted as one, among whom the oldest transfer goes first.
+    fn weigh(&mut self, key: Key, holder: Option<&str>, bytes: usize, now: Timestamp) {
+        if bytes == 0 {
+            return self.transfers.remove(&key);
+        }
+        self.transfers.set(holder.unwrap_or_default(), key, bytes);
+        for evicted in self.transfers.make_room(self.limits.transfer_bytes) {
+            if let Some((_, waker)) = self.uploads.remove(&evicted) {
+                waker.wake();
+            }
+            self.update(evicted, now, |stream| {
+                stream.outbox.evict();
+                stream.wake_all();
+            });
+        }
+    }
+
+    fn park_or_remove(&mut self, key: Key, now: Timestamp) {
+        let Some(entry) = self.entries.get_mut(&key) else {
+            return;
+        };
+        if !entry.stream.is_worth_resuming() {
+            return self.remove(key);
+        }
+        // A parked listener goes on collecting notifications, so its size is noted each time.
+        let since = entry.stream.ended_at.unwrap_or(now);
+        let until = *entry
+            .parked_until
+            .get_or_insert(since + self.limits.resume_window);
+        let bytes = entry.stream.outbox.held_bytes() + OVERHEAD;
+        self.parked_bytes += bytes;
+        self.parked_bytes -= self.parked.insert((until, key), bytes).unwrap_or_default();
+        self.prune(now);
+    }
+
+    fn prune(&mut self, now: Timestamp) {
+        while let Some((&(until, key), _)) = self.parked.first_key_value()
+            && (until <= now || self.parked_bytes > self.limits.resume_bytes)
+        {
+            self.remove(key);
+        }
+    }
+
+    fn remove(&mut self, key: Key) {
+        self.unpark(key);
+        let Some(mut entry) = self.entries.remove(&key) else {
+            return;
+        };
+        entry.stream.wake_all();
+        if let Some(name) = entry.name {
+            self.names.remove(&name);
+        }
+        for topic in &entry.topics {
+            let keys = self.topics.get_mut(topic);
+            if keys.is_some_and(|keys| keys.remove(&key) && keys.is_empty()) {
+                self.topics.remove(topic);
+            }
+        }
+    }
+}

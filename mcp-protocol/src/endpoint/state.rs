@@ -1,0 +1,219 @@
+//! What all the jobs of one process share.
+
+use std::{sync::Arc, task::Waker, time::Duration};
+
+use mcp_foundation::Shares;
+use mcp_foundation::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
+
+use super::{
+    Job, Place,
+    change::Change,
+    places::Places,
+    plan::{Effect, Plan},
+    registry::StreamRegistry,
+};
+use crate::{
+    server::{Server, Signal},
+    wire::{Limits, Refusal, json},
+};
+
+/// How long a shutdown waits for the store, and for stopped calls to tell their clients.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+/// The open streams of one process, and who holds how much of what is bounded.
+///
+/// It has no lock of its own. Keep one for as long as the process serves, through every change of
+/// catalog, and lend it to each [`Job`] and [`ResponseStream`](super::ResponseStream) as you poll it.
+pub struct Endpoint {
+    pub(super) limits: Limits,
+    pub(super) places: Places,
+    pub(super) streams: StreamRegistry,
+    /// The keys of the session records that this process wrote, weighed in KiB.
+    pub(super) session_records: Shares<String>,
+    /// The expiries and keys of the tasks that ended in this process, weighed in bytes.
+    pub(super) task_records: Shares<(Timestamp, String)>,
+    /// Until when replicas of another contract may be running.
+    pub(super) rollout_over_by: Timestamp,
+    pub(super) stage: Stage,
+    /// Shutdowns that wait for the last place to be given back.
+    pub(super) draining: Vec<Waker>,
+    /// Tells this process's signals from the others'.
+    replica: u64,
+    has_replicas: bool,
+    seed: Zeroizing<[u8; 32]>,
+    drawn: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Serving,
+    /// A shutdown has begun. Running calls have their grace, and new ones are refused.
+    Draining,
+    /// The grace is over.
+    Interrupting,
+}
+
+/// A signal on its way to the other replicas.
+#[derive(Serialize, Deserialize)]
+struct Relayed<T, S> {
+    from: u64,
+    tenant: Option<T>,
+    signal: S,
+}
+
+impl Endpoint {
+    /// An endpoint under the limits of `server`. `seed` comes from a secure generator, and is the
+    /// source of task ids.
+    pub fn new(server: &Server, seed: [u8; 32]) -> Self {
+        let (limits, name) = (server.limits(), Sha256::digest(seed));
+        let replica = u64::from_be_bytes(std::array::from_fn(|at| name[at]));
+        Self {
+            limits: limits.clone(),
+            places: Places::default(),
+            streams: StreamRegistry::new(limits, replica),
+            session_records: Shares::default(),
+            task_records: Shares::default(),
+            rollout_over_by: Timestamp::from_millis(0),
+            stage: Stage::Serving,
+            draining: Vec::new(),
+            replica,
+            has_replicas: false,
+            seed: Zeroizing::new(seed),
+            drawn: 0,
+        }
+    }
+
+    /// Makes it one of several replicas, and gives the job that announces it to the others.
+    ///
+    /// From now on jobs ask you to [publish](super::Action::Publish) their signals. Give what the
+    /// others publish to [`handle_relayed`](Self::handle_relayed).
+    pub fn with_replicas(&mut self, server: &Server) -> Job {
+        self.has_replicas = true;
+        let arrival = Change::Arrival(server.catalog().revision().to_owned());
+        Job::of_plans([Plan::new([Effect::Change(arrival)])])
+    }
+
+    /// Takes a message that another replica published. The channel must be trusted.
+    ///
+    /// # Errors
+    /// If it cannot be read. The error's text may quote a user's data.
+    pub fn handle_relayed(
+        &mut self,
+        message: &[u8],
+        now: Timestamp,
+    ) -> Result<(), serde_json::Error> {
+        let relayed: Relayed<String, Signal> = serde_json::from_slice(message)?;
+        if relayed.from != self.replica {
+            self.notify_here(relayed.tenant.as_deref(), relayed.signal, now);
+        }
+        Ok(())
+    }
+
+    /// Tells listeners of a change: those whose callers have the store prefix `tenant`, or all.
+    /// If there are replicas, it gives the message to publish to them.
+    pub fn notify(
+        &mut self,
+        tenant: Option<&str>,
+        signal: Signal,
+        now: Timestamp,
+    ) -> Option<Vec<u8>> {
+        let relayed = Relayed {
+            from: self.replica,
+            tenant,
+            signal: &signal,
+        };
+        let message = self.has_replicas.then(|| json::to_vec(&relayed));
+        self.notify_here(tenant, signal, now);
+        message
+    }
+
+    /// Tells this process's listeners which lists differ now that `new` has replaced `old`.
+    pub fn handle_swap(&mut self, old: &Server, new: &Server, now: Timestamp) {
+        for change in old.catalog().changes(new.catalog()) {
+            self.notify_here(None, Signal::changed(change), now);
+        }
+    }
+
+    /// Takes a place for a request that you serve yourself, under the limits of a call.
+    ///
+    /// # Errors
+    /// If `holder` or the process is at a limit, or a shutdown has begun.
+    pub fn admit(&mut self, holder: Option<&Arc<str>>, now: Timestamp) -> Result<Place, Refusal> {
+        self.check_serving()?;
+        self.places.take_for_call(holder, &self.limits, now)
+    }
+
+    /// Gives back the place of work that has ended.
+    pub fn release(&mut self, place: Place) {
+        self.places.release(place);
+        if self.places.is_empty() {
+            self.draining.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    /// Begins a shutdown, and gives the job that is done when the shutdown is.
+    ///
+    /// New calls and streams get 503, listeners are ended, and mutations are told to stop. Running
+    /// calls have `grace` to finish. After that a query is dropped with 503, and the client of a
+    /// mutation hears that it may have run. The job waits five more seconds for them at most.
+    pub fn shut_down(&mut self, server: &Server, grace: Duration, now: Timestamp) -> Job {
+        self.stage = self.stage.max(Stage::Draining);
+        self.streams.update_all(now, |stream| {
+            if let Some(listener) = &stream.listener {
+                stream.finish(listener.finish());
+            }
+            stream.wake_handlers();
+        });
+        let departure = Change::Departure(server.catalog().revision().to_owned());
+        let departure = self.has_replicas.then_some(Effect::Change(departure));
+        Job::of_plans([
+            Plan::new(departure).giving_up_at(now + LAST_WORDS),
+            Plan::new([
+                Effect::Drain(now + grace),
+                Effect::Interrupt,
+                Effect::Drain(now + grace + LAST_WORDS),
+            ]),
+        ])
+    }
+
+    pub(super) fn admit_listener(&mut self, holder: Option<&Arc<str>>) -> Result<Place, Refusal> {
+        self.check_serving()?;
+        self.places.take_for_listener(holder, &self.limits)
+    }
+
+    /// Sixteen bytes that nobody can predict without the seed.
+    pub(super) fn draw(&mut self) -> [u8; 16] {
+        self.drawn += 1;
+        let digest = Sha256::new_with_prefix(*self.seed)
+            .chain_update(self.drawn.to_be_bytes())
+            .finalize();
+        std::array::from_fn(|at| digest[at])
+    }
+
+    fn notify_here(&mut self, tenant: Option<&str>, signal: Signal, now: Timestamp) {
+        self.streams.deliver(tenant, &Arc::new(signal), now);
+    }
+
+    fn check_serving(&self) -> Result<(), Refusal> {
+        match self.stage {
+            Stage::Serving => Ok(()),
+            Stage::Draining | Stage::Interrupting => Err(Refusal::Unavailable),
+        }
+    }
+
+    /// Whether no work holds a place and no stream is open or kept for resumption.
+    pub fn is_idle(&self) -> bool {
+        self.places.is_empty() && self.streams.is_empty()
+    }
+}
+
+impl std::fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Endpoint")
+            .field("stage", &self.stage)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! What listeners are told of.
+
+use serde::{Deserialize, Serialize};
+
+/// Something that changed at the server, which listeners may want to know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Change {
+    /// The list of tools.
+    Tools,
+    /// The list of prompts.
+    Prompts,
+    /// The list of resources or templates.
+    Resources,
+    /// The contents of the resource at this URI.
+    Resource(String),
+}
+
+impl Change {
+    pub(crate) const LISTS: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
+}

@@ -1,0 +1,154 @@
+//! The blocks that tool results and prompts are made of.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    model::{Resource, ResourceContents, Role},
+    wire::{Version, escape, json},
+};
+
+/// A block of text, an image, a sound, an embedded resource or a link to one.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Content {
+    #[serde(flatten)]
+    block: Block,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<Box<Annotations>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
+enum Block {
+    Text { text: String },
+    Image { data: String, mime_type: String },
+    Audio { data: String, mime_type: String },
+    Resource { resource: Box<ResourceContents> },
+    ResourceLink(serde_json::Map<String, Value>),
+}
+
+/// Whom content is for, and how much it matters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Annotations {
+    /// The roles that it is meant for; empty means all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub audience: Vec<Role>,
+    /// From 0 (optional) to 1 (needed).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<f64>,
+    /// When it last changed, in ISO 8601.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_modified: Option<String>,
+}
+
+impl Content {
+    fn new(block: Block) -> Self {
+        Self {
+            block,
+            annotations: None,
+        }
+    }
+
+    /// Text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(Block::Text { text: text.into() })
+    }
+
+    /// An image, from the bytes of its file.
+    pub fn image(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        Self::new(Block::Image {
+            data: BASE64_STANDARD.encode(bytes),
+            mime_type: mime_type.into(),
+        })
+    }
+
+    /// A sound, from the bytes of its file.
+    pub fn audio(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        Self::new(Block::Audio {
+            data: BASE64_STANDARD.encode(bytes),
+            mime_type: mime_type.into(),
+        })
+    }
+
+    /// A resource's contents, in place.
+    pub fn resource(contents: ResourceContents) -> Self {
+        Self::new(Block::Resource {
+            resource: Box::new(contents),
+        })
+    }
+
+    /// A link to a resource. A 2025-03-26 client, which has no links, gets the URI as text.
+    pub fn link(resource: &Resource) -> Self {
+        let mut members = json::to_value(resource)
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        members.retain(|member, _| member != "annotations");
+        Self {
+            block: Block::ResourceLink(members),
+            annotations: resource.data.annotations.clone().map(Box::new),
+        }
+    }
+
+    /// Sets its audience and priority.
+    pub fn annotations(self, annotations: Annotations) -> Self {
+        Self {
+            annotations: Some(Box::new(annotations)),
+            ..self
+        }
+    }
+
+    /// Rewrites what `version` cannot carry.
+    pub(crate) fn fit(&mut self, version: Version) {
+        if let (Block::ResourceLink(link), Version::V2025_03_26) = (&self.block, version) {
+            let uri = link.get("uri").and_then(Value::as_str).unwrap_or_default();
+            self.block = Block::Text {
+                text: uri.to_owned(),
+            };
+        }
+    }
+
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self {
+                block: Block::Text { text },
+                annotations: None,
+            } => Self::write_text(out, text),
+            _ => json::write(out, self),
+        }
+    }
+
+    pub(crate) fn write_text(out: &mut Vec<u8>, text: &str) {
+        out.extend_from_slice(br#"{"type":"text","text":"#);
+        escape::write_text(out, text);
+        out.push(b'}');
+    }
+
+    /// About how many bytes it takes on the wire.
+    pub(crate) fn size_hint(&self) -> usize {
+        64 + match &self.block {
+            // With room for escapes.
+            Block::Text { text } => text.len() + text.len() / 8,
+            Block::Image { data, .. } | Block::Audio { data, .. } => data.len(),
+            Block::Resource { .. } | Block::ResourceLink(_) => 0,
+        }
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Self::text(text)
+    }
+}

@@ -1,0 +1,138 @@
+//! The members that tools, prompts, resources and the server itself share.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// An image that stands for a server or an item.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Icon {
+    /// An `https:` or `data:` URI.
+    pub src: String,
+    /// The image's type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mime_type: Option<String>,
+    /// Sizes such as `48x48`, or `any`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<String>,
+    /// The background that it is drawn for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub theme: Option<Theme>,
+}
+
+impl Icon {
+    /// The icon at `src`.
+    pub fn new(src: impl Into<String>) -> Self {
+        Self {
+            src: src.into(),
+            mime_type: None,
+            sizes: Vec::new(),
+            theme: None,
+        }
+    }
+}
+
+/// The background that an [`Icon`] is drawn for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    /// A light one.
+    Light,
+    /// A dark one.
+    Dark,
+}
+
+/// How long, and by whom, a 2026-07-28 result may be reused. The default is by nobody.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheHint {
+    pub(crate) ttl: Duration,
+    pub(crate) public: bool,
+}
+
+impl CacheHint {
+    /// The same caller may reuse the result for `ttl`.
+    pub const fn private(ttl: Duration) -> Self {
+        Self { ttl, public: false }
+    }
+
+    /// Anyone may reuse the result for `ttl`. A result that depends on a scope or on the host's
+    /// filter is marked private all the same.
+    pub const fn public(ttl: Duration) -> Self {
+        Self { ttl, public: true }
+    }
+
+    pub(crate) fn personal(self, personal: bool) -> Self {
+        Self {
+            public: self.public && !personal,
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Description {
+    pub(crate) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) description: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) icons: Vec<Icon>,
+    #[serde(rename = "_meta", skip_serializing_if = "Map::is_empty")]
+    pub(crate) meta: Map<String, Value>,
+    #[serde(skip)]
+    pub(crate) scope: Option<String>,
+}
+
+impl Description {
+    pub(crate) fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The setters for an item's `about: Description`.
+macro_rules! described {
+    () => {
+        /// Sets the name that people see.
+        pub fn title(mut self, title: impl Into<String>) -> Self {
+            self.about.title = Some(title.into());
+            self
+        }
+
+        /// Says what it is for, to a model and to people.
+        pub fn description(mut self, description: impl Into<String>) -> Self {
+            self.about.description = Some(description.into());
+            self
+        }
+
+        /// Adds an icon.
+        pub fn icon(mut self, icon: $crate::model::Icon) -> Self {
+            self.about.icons.push(icon);
+            self
+        }
+
+        /// Sets a member of its `_meta`.
+        pub fn meta(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
+            self.about.meta.insert(key.into(), value.into());
+            self
+        }
+
+        /// Lists it for, and opens it to, only the callers that hold `scope`.
+        pub fn scope(mut self, scope: impl Into<String>) -> Self {
+            self.about.scope = Some(scope.into());
+            self
+        }
+
+        /// The scope that it needs, if any.
+        pub fn required_scope(&self) -> Option<&str> {
+            self.about.scope.as_deref()
+        }
+    };
+}
+pub(crate) use described;

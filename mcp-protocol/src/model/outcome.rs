@@ -1,0 +1,167 @@
+//! What a handler gives back.
+
+use std::error::Error;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    model::{
+        Content, Failure, InputRequired, PromptMessage, ResourceContents, failure::FailureCode,
+        input::OpenQuestions,
+    },
+    wire::json,
+};
+
+/// How a run of a handler ended. The host reports it with [`Event::Ended`](crate::endpoint::Event::Ended).
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// A tool's result.
+    Tool(ToolResult),
+    /// A prompt's messages.
+    Prompt(Vec<PromptMessage>),
+    /// A resource's contents. None at all means that it was not found.
+    Contents(Vec<ResourceContents>),
+    /// Values that complete an argument, best first. The first hundred are sent.
+    Completion(Vec<String>),
+    /// The handler needs answers, and runs again from the top when it has them.
+    InputRequired(InputRequired),
+    /// An expected failure, which the client is told about.
+    Failed(Failure),
+    /// An unexpected error or a panic. The client learns nothing but that it happened.
+    Fault,
+}
+
+impl Outcome {
+    /// The outcome of a handler that returned `error`.
+    ///
+    /// A [`Failure`] or an [`InputRequired`] counts wherever it is in the chain of sources, so it
+    /// can pass through `anyhow` or an error type of your own. Any other error is a
+    /// [`Fault`](Self::Fault), which you should log.
+    pub fn from_error(error: &(dyn Error + 'static)) -> Self {
+        let mut chain = std::iter::successors(Some(error), |&error| error.source());
+        let meant = chain.find_map(|error| match error.downcast_ref() {
+            Some(FailureCode(failure)) => Some(Self::Failed(failure.clone())),
+            None => error
+                .downcast_ref()
+                .map(|OpenQuestions(needed)| Self::InputRequired(needed.clone())),
+        });
+        meant.unwrap_or(Self::Fault)
+    }
+}
+
+/// The result of a tool.
+#[derive(Clone, Debug, Default)]
+pub struct ToolResult {
+    pub(crate) content: Vec<Content>,
+    /// JSON text.
+    pub(crate) structured: Option<String>,
+    pub(crate) is_error: bool,
+    pub(crate) meta: Map<String, Value>,
+}
+
+impl ToolResult {
+    /// A result made of these blocks.
+    pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
+        Self {
+            content: content.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A result that is one block of text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new([Content::text(text)])
+    }
+
+    /// Structured content. Unless the result has other content, it is also sent as text, for
+    /// clients that read nothing else.
+    ///
+    /// # Errors
+    /// If `value` does not serialize as JSON.
+    pub fn structured(value: &impl Serialize) -> Result<Self, serde_json::Error> {
+        Ok(Self {
+            structured: Some(serde_json::to_string(value)?),
+            ..Self::default()
+        })
+    }
+
+    /// The structured content `{"value": value}`, which is an object whatever `value` is.
+    ///
+    /// # Errors
+    /// If `value` does not serialize as JSON.
+    pub fn value(value: &impl Serialize) -> Result<Self, serde_json::Error> {
+        #[derive(Serialize)]
+        struct Typed<T> {
+            value: T,
+        }
+        Self::structured(&Typed { value })
+    }
+
+    /// Adds the member `version`, the host's data revision, to a result made by
+    /// [`value`](Self::value).
+    pub fn version(mut self, version: u64) -> Self {
+        if let Some(structured) = self
+            .structured
+            .as_mut()
+            .filter(|json| json.starts_with(r#"{"value":"#))
+        {
+            structured.pop();
+            structured.push_str(&format!(r#","version":{version}}}"#));
+        }
+        self
+    }
+
+    /// Adds a block.
+    pub fn with(mut self, content: impl Into<Content>) -> Self {
+        self.content.push(content.into());
+        self
+    }
+
+    /// Sets a member of its `_meta`.
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        json::insert(&mut self.meta, key.into(), value.into());
+        self
+    }
+
+    /// Marks it as an error. Its structured content is dropped: clients would check that against
+    /// the output schema, and lose the message.
+    pub fn into_error(mut self) -> Self {
+        if let Some(structured) = self.structured.take().filter(|_| self.content.is_empty()) {
+            self.content.push(Content::text(structured));
+        }
+        Self {
+            is_error: true,
+            ..self
+        }
+    }
+
+    /// Its blocks.
+    pub fn content(&self) -> &[Content] {
+        &self.content
+    }
+
+    /// Its structured content, as JSON text.
+    pub fn structured_content(&self) -> Option<&str> {
+        self.structured.as_deref()
+    }
+
+    /// Whether it reports an error.
+    pub fn is_error(&self) -> bool {
+        self.is_error
+    }
+}
+
+impl From<Failure> for ToolResult {
+    fn from(error: Failure) -> Self {
+        #[derive(Serialize)]
+        struct Failed {
+            ok: bool,
+            error: Failure,
+        }
+        Self::structured(&Failed { ok: false, error })
+            .unwrap_or_default()
+            .into_error()
+    }
+}

@@ -1,0 +1,209 @@
+//! The definitions of resources and resource templates, and their contents.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    model::{
+        Annotations, ArgumentType, CacheHint,
+        description::{Description, described},
+    },
+    wire::json,
+};
+
+/// A resource at a fixed URI, as `resources/list` shows it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resource {
+    pub(crate) uri: String,
+    #[serde(flatten)]
+    pub(crate) about: Description,
+    #[serde(flatten)]
+    pub(crate) data: Data,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u64>,
+    #[serde(skip)]
+    pub(crate) fixed: Option<ResourceContents>,
+}
+
+/// A family of resources whose URIs fit an RFC 6570 template.
+///
+/// These expressions are matched, in time linear in the URI: `{a}` (within one path segment),
+/// `{+a}` (across segments), `{/a}`, `{.a}`, `{#a}`, and `{?a,b}` at the end. Values are
+/// percent-decoded, and each variable appears once. A URI matches nothing if it has a `..` segment
+/// before its query, escaped or not, or would give a path variable one.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceTemplate {
+    pub(crate) uri_template: String,
+    #[serde(flatten)]
+    pub(crate) about: Description,
+    #[serde(flatten)]
+    pub(crate) data: Data,
+    #[serde(skip)]
+    pub(crate) schema: Option<Value>,
+    #[serde(skip)]
+    pub(crate) argument_type: Option<ArgumentType>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Data {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mime_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) annotations: Option<Annotations>,
+    #[serde(skip)]
+    pub(crate) cache: CacheHint,
+}
+
+/// The setters for a `data: Data`.
+macro_rules! readable {
+    () => {
+        /// Sets the type of its contents.
+        pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
+            self.data.mime_type = Some(mime_type.into());
+            self
+        }
+
+        /// Sets its audience and priority.
+        pub fn annotations(mut self, annotations: Annotations) -> Self {
+            self.data.annotations = Some(annotations);
+            self
+        }
+
+        /// Lets clients reuse what they read.
+        pub fn cache(mut self, hint: CacheHint) -> Self {
+            self.data.cache = hint;
+            self
+        }
+    };
+}
+
+impl Resource {
+    /// The resource at `uri`.
+    pub fn new(uri: impl Into<String>, name: impl Into<String>) -> Self {
+        Self {
+            uri: uri.into(),
+            about: Description::named(name),
+            data: Data::default(),
+            size: None,
+            fixed: None,
+        }
+    }
+
+    described!();
+    readable!();
+
+    /// Its URI.
+    pub fn uri(&self) -> &str {
+        &self.uri
+    }
+
+    /// Sets its size in bytes.
+    pub fn size(self, bytes: u64) -> Self {
+        Self {
+            size: Some(bytes),
+            ..self
+        }
+    }
+
+    /// Gives it contents that never change. Reading it then needs no handler.
+    pub fn fixed(self, contents: ResourceContents) -> Self {
+        Self {
+            fixed: Some(contents),
+            ..self
+        }
+    }
+}
+
+impl ResourceTemplate {
+    /// The resources whose URIs fit `uri_template`.
+    pub fn new(uri_template: impl Into<String>, name: impl Into<String>) -> Self {
+        Self {
+            uri_template: uri_template.into(),
+            about: Description::named(name),
+            data: Data::default(),
+            schema: None,
+            argument_type: None,
+        }
+    }
+
+    described!();
+    readable!();
+
+    /// Its URI template.
+    pub fn uri_template(&self) -> &str {
+        &self.uri_template
+    }
+
+    /// Checks the variables against the object `schema`, parsing those that it does not type as
+    /// strings. A URI whose variables do not fit is not found.
+    pub fn variables(self, schema: Value) -> Self {
+        Self {
+            schema: Some(schema),
+            ..self
+        }
+    }
+
+    /// Names the Rust type that the schema of its [`variables`](Self::variables) was derived from.
+    pub fn argument_type(mut self, argument_type: ArgumentType) -> Self {
+        self.argument_type = Some(argument_type);
+        self
+    }
+}
+
+/// What reading a resource gives: text or bytes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceContents {
+    uri: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mime_type: Option<String>,
+    #[serde(flatten)]
+    payload: Payload,
+    #[serde(rename = "_meta", skip_serializing_if = "Map::is_empty")]
+    meta: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Payload {
+    Text(String),
+    Blob(String),
+}
+
+impl ResourceContents {
+    /// The text at `uri`.
+    pub fn text(uri: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            uri: uri.into(),
+            mime_type: None,
+            payload: Payload::Text(text.into()),
+            meta: Map::new(),
+        }
+    }
+
+    /// The bytes at `uri`.
+    pub fn blob(uri: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self {
+            payload: Payload::Blob(BASE64_STANDARD.encode(bytes)),
+            ..Self::text(uri, "")
+        }
+    }
+
+    /// Sets the type. Without one, the type of the resource that was read applies.
+    pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
+        Self {
+            mime_type: Some(mime_type.into()),
+            ..self
+        }
+    }
+
+    /// Sets a member of its `_meta`.
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        json::insert(&mut self.meta, key.into(), value.into());
+        self
+    }
+}

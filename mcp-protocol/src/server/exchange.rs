@@ -1,0 +1,159 @@
+//! A call that has passed every check.
+
+use std::sync::Arc;
+
+use mcp_foundation::Timestamp;
+use serde_json::json;
+
+use crate::{
+    catalog::{ItemKind, Stamp},
+    model::{Answers, Failure, InputRequired, LogLevel, Outcome, tool::Effects},
+    server::{
+        Activity, ActivityOutcome, Entropy, Invocation, Signal, invocation::Purpose, request_state,
+        result, session::SessionId,
+    },
+    wire::{
+        Refusal, Reply, json,
+        rpc::{Id, RpcError},
+    },
+};
+
+/// One validated call, and how to write each of the replies that it may get.
+#[derive(Debug)]
+pub(crate) struct Exchange {
+    pub(crate) invocation: Arc<Invocation>,
+    pub(crate) id: Id,
+    pub(crate) session: Option<SessionId>,
+    /// Whether anything can precede the result.
+    pub(crate) streams: bool,
+    /// Whether a scope or the host's filter had a say in allowing the call.
+    pub(crate) personal: bool,
+    pub(crate) progress_token: Option<Id>,
+    pub(crate) log_level: Option<LogLevel>,
+    pub(crate) started_at: Timestamp,
+    pub(crate) deadline: Timestamp,
+}
+
+/// What follows a run of the handler.
+#[derive(Debug)]
+pub(crate) enum Finish {
+    Reply(Reply),
+    /// The client is a legacy one, and has to be asked with requests of ours.
+    Ask(InputRequired),
+}
+
+impl Exchange {
+    pub(crate) fn effects(&self) -> Effects {
+        self.invocation.entry().effects
+    }
+
+    /// Whether the call stops when its connection closes: under 2026-07-28, and not before.
+    pub(crate) fn ends_on_disconnect(&self) -> bool {
+        !self.invocation.client.version.is_legacy()
+    }
+
+    /// Whether `signal` cancels this call. A cancelled call gets no reply.
+    pub(crate) fn is_cancelled_by(&self, signal: &Signal) -> bool {
+        signal.cancels(self.session, &self.id)
+    }
+
+    /// The reply for a call that is not run.
+    pub(crate) fn refuse(&self, refusal: Refusal) -> Reply {
+        refusal.reply(Some(&self.id))
+    }
+
+    /// The event for a tool call that ends in `outcome`; `None` stands for one that was stopped.
+    pub(crate) fn activity(
+        &self,
+        outcome: Option<&Outcome>,
+        revisions: Option<(u64, u64)>,
+        now: Timestamp,
+    ) -> Option<Activity> {
+        let outcome = match outcome {
+            Some(Outcome::Tool(result)) if !result.is_error => ActivityOutcome::Ok,
+            Some(Outcome::InputRequired(_)) => ActivityOutcome::Ok,
+            Some(Outcome::Failed(failure)) if failure.code == Failure::FORBIDDEN => {
+                ActivityOutcome::Denied
+            }
+            _ => ActivityOutcome::Error,
+        };
+        let call = &self.invocation;
+        (call.kind == ItemKind::Tool).then(|| Activity {
+            revisions,
+            ..Activity::new(call.entry(), &call.caller, outcome, self.started_at, now)
+        })
+    }
+
+    /// Ends a run of the handler.
+    pub(crate) fn finish(
+        &mut self,
+        outcome: Outcome,
+        now: Timestamp,
+        entropy: Entropy<'_>,
+    ) -> Finish {
+        match outcome {
+            Outcome::InputRequired(needed)
+                if !matches!(self.invocation.purpose, Purpose::Complete(_)) =>
+            {
+                match self.invocation.client.version.is_legacy() {
+                    true => Finish::Ask(needed),
+                    false => Finish::Reply(
+                        self.input_required(needed, now, entropy)
+                            .unwrap_or_else(|error| self.error(&error)),
+                    ),
+                }
+            }
+            outcome => Finish::Reply(self.reply(outcome)),
+        }
+    }
+
+    fn input_required(
+        &mut self,
+        needed: InputRequired,
+        now: Timestamp,
+        entropy: Entropy<'_>,
+    ) -> Result<Reply, RpcError> {
+        let (client, server) = (self.invocation.client, self.invocation.server.clone());
+        let requests = self.answers_mut().ask(needed, client, server.limits())?;
+        let result = json::sorted(
+            json!({ "inputRequests": requests, "requestState": request_state::seal(&self.invocation, now, entropy())? }),
+        );
+        Ok(server.reply(
+            &self.id,
+            Stamp {
+                result_type: "input_required",
+                ..Stamp::new(client.version)
+            },
+            &result,
+        ))
+    }
+
+    fn reply(&self, outcome: Outcome) -> Reply {
+        let limit = self.invocation.server.limits().result_bytes;
+        let capacity = outcome.size_hint().min(limit.saturating_mul(4));
+        Reply::result(&self.id, capacity, |out| {
+            result::write(&self.invocation, outcome, self.personal, out)
+        })
+    }
+
+    pub(crate) fn answers_mut(&mut self) -> &mut Answers {
+        Arc::make_mut(&mut self.invocation).answers_mut()
+    }
+
+    /// A failure that is not the client's doing.
+    pub(crate) fn fail(&self, failure: Failure) -> Reply {
+        match self.invocation.kind {
+            ItemKind::Tool => self.reply(Outcome::Failed(failure)),
+            _ => self.error(&RpcError::internal(failure.message)),
+        }
+    }
+
+    /// As a tool's result, the reason reaches the model.
+    pub(crate) fn fail_for_input(&self, reason: &str) -> Reply {
+        self.fail(Failure::new("INPUT_UNAVAILABLE", reason))
+    }
+
+    fn error(&self, error: &RpcError) -> Reply {
+        Reply::error(Some(&self.id), error)
+    }
+}

@@ -1,0 +1,302 @@
+//! A stream of changes: `subscriptions/listen`, or the GET stream of a legacy session.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{json, value::RawValue};
+
+use crate::{
+    catalog::{SUBSCRIPTION_ID, Stamp},
+    model::{Caller, Change},
+    server::{
+        Context, Server, Signal,
+        session::{Session, SessionChange, SessionId, SessionRecord},
+        signal::Kind,
+    },
+    wire::{
+        Refusal, Reply, Version,
+        rpc::{self, Id, RpcError},
+    },
+};
+
+/// A listener keeps its id for as long as it likes, and every notification repeats it.
+const ID_BYTES: usize = 256;
+
+/// What a client wants to hear of.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Interests {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools_list_changed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompts_list_changed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources_list_changed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) resource_subscriptions: Option<BTreeSet<String>>,
+    /// Tasks are polled, so these are never acknowledged.
+    #[serde(skip_serializing)]
+    pub(crate) task_ids: Option<Vec<String>>,
+}
+
+impl Interests {
+    fn wants(&self, change: &Change) -> bool {
+        match change {
+            Change::Tools => self.tools_list_changed == Some(true),
+            Change::Prompts => self.prompts_list_changed == Some(true),
+            Change::Resources => self.resources_list_changed == Some(true),
+            Change::Resource(uri) => self
+                .resource_subscriptions
+                .as_ref()
+                .is_some_and(|uris| uris.contains(uri)),
+        }
+    }
+}
+
+/// What one open stream of changes follows, and the messages that it is sent.
+#[derive(Debug)]
+pub(crate) struct Listener {
+    caller: Caller,
+    session: Option<SessionId>,
+    interests: Interests,
+    era: Era,
+}
+
+#[derive(Debug)]
+enum Era {
+    Modern {
+        id: Id,
+        result: Reply,
+    },
+    Legacy {
+        version: Version,
+        stream: [u8; 16],
+        stale: bool,
+        /// The session's subscriptions that the caller may no longer read.
+        withheld: BTreeSet<String>,
+    },
+}
+
+/// What a [`Listener`] makes of a signal.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Reaction {
+    /// It is of no interest.
+    Nothing,
+    /// Send this.
+    Send(Bytes),
+    /// Close the stream, with no reply.
+    End,
+}
+
+impl Listener {
+    pub(crate) fn modern(
+        server: &Server,
+        id: &Id,
+        interests: Interests,
+        session: Option<SessionId>,
+        caller: Caller,
+    ) -> Result<Self, RpcError> {
+        if id.as_bytes().len() > ID_BYTES {
+            return Err(RpcError::invalid_request(format!(
+                "the `id` of a listener is longer than the limit of {ID_BYTES} bytes"
+            )));
+        }
+        let stamp = Stamp {
+            subscription: Some(id),
+            ..Stamp::new(Version::V2026_07_28)
+        };
+        Ok(Self {
+            caller,
+            session,
+            interests,
+            era: Era::Modern {
+                id: id.detached(),
+                result: server.reply(id, stamp, &json!({})),
+            },
+        })
+    }
+
+    pub(crate) fn legacy(server: &Server, session: &Session, context: &Context<'_>) -> Self {
+        let subscribed = context
+            .record
+            .into_iter()
+            .flat_map(|record| &record.subscriptions);
+        let (followed, withheld) = subscribed
+            .cloned()
+            .partition(|uri| server.may_follow(uri, context));
+        let interests = Interests {
+            tools_list_changed: Some(true),
+            prompts_list_changed: Some(true),
+            resources_list_changed: Some(true),
+            resource_subscriptions: Some(followed),
+            task_ids: None,
+        };
+        let era = Era::Legacy {
+            version: session.client.version,
+            stream: (context.entropy)(),
+            stale: session.revision != server.catalog().0.revision_digest,
+            withheld,
+        };
+        Self {
+            caller: context.caller.clone(),
+            session: Some(session.id),
+            interests,
+            era,
+        }
+    }
+
+    /// The legacy session or stdio connection that it belongs to.
+    pub(crate) fn session(&self) -> Option<SessionId> {
+        self.session
+    }
+
+    /// The first frames: the acknowledgement or, for a session that began under another contract,
+    /// word that the lists have changed.
+    pub(crate) fn greeting(&self) -> Vec<Bytes> {
+        match self.era {
+            Era::Modern { .. } => {
+                vec![self.notification("subscriptions/acknowledged", Some(&self.interests), None)]
+            }
+            Era::Legacy { stale, .. } => Change::LISTS
+                .iter()
+                .filter(|_| stale)
+                .map(|change| self.announce(change))
+                .collect(),
+        }
+    }
+
+    /// A signal to publish as it opens. It ends the session's earlier stream, since each
+    /// notification may be sent on only one.
+    pub(crate) fn opening_signal(&self) -> Option<Signal> {
+        let Era::Legacy { stream, .. } = self.era else {
+            return None;
+        };
+        Some(Signal(Kind::Session {
+            session: self.session?,
+            change: SessionChange::Listen(stream),
+        }))
+    }
+
+    /// Takes a legacy session's record, read again once signals reach this listener. A client
+    /// subscribes while its stream is opening, and that signal may have come too early.
+    pub(crate) fn catch_up(&mut self, record: &SessionRecord) -> Reaction {
+        match &self.era {
+            Era::Legacy { .. } if record.ended => return Reaction::End,
+            Era::Legacy { withheld, .. } => self
+                .interests
+                .resource_subscriptions
+                .get_or_insert_default()
+                .extend(record.subscriptions.difference(withheld).cloned()),
+            Era::Modern { .. } => {}
+        }
+        Reaction::Nothing
+    }
+
+    /// Whether it follows nothing, so that it can [`finish`](Self::finish) after its greeting.
+    pub(crate) fn is_idle(&self) -> bool {
+        let follows_resources = self
+            .interests
+            .resource_subscriptions
+            .as_ref()
+            .is_some_and(|uris| !uris.is_empty());
+        !follows_resources
+            && !Change::LISTS
+                .iter()
+                .any(|change| self.interests.wants(change))
+    }
+
+    /// Takes a signal.
+    pub(crate) fn handle_signal(&mut self, signal: &Signal) -> Reaction {
+        match (&signal.0, &self.era) {
+            (Kind::Changed { change, subject }, _) => {
+                let mine = subject.is_none() || subject.as_deref() == self.caller.subject();
+                if mine && self.interests.wants(change) {
+                    return Reaction::Send(self.announce(change));
+                }
+            }
+            (Kind::Session { session, change }, Era::Legacy { stream, .. })
+                if Some(*session) == self.session =>
+            {
+                let uris = self
+                    .interests
+                    .resource_subscriptions
+                    .get_or_insert_default();
+                match change {
+                    SessionChange::Subscribe(uri) => drop(uris.insert(uri.clone())),
+                    SessionChange::Unsubscribe(uri) => drop(uris.remove(uri)),
+                    SessionChange::Listen(newer) if newer != stream => return Reaction::End,
+                    SessionChange::End => return Reaction::End,
+                    SessionChange::Listen(_) | SessionChange::Level(_) => {}
+                }
+            }
+            (_, Era::Modern { id, .. }) if signal.cancels(self.session, id) => {
+                return Reaction::End;
+            }
+            _ => {}
+        }
+        Reaction::Nothing
+    }
+
+    /// The last message when the server ends the stream. Only a 2026-07-28 request gets a result.
+    pub(crate) fn finish(&self) -> Option<Reply> {
+        match &self.era {
+            Era::Modern { result, .. } => Some(result.clone()),
+            Era::Legacy { .. } => None,
+        }
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        match self.era {
+            Era::Modern { .. } => Version::V2026_07_28,
+            Era::Legacy { version, .. } => version,
+        }
+    }
+
+    /// The reply for a stream that is not opened.
+    pub(crate) fn refuse(&self, refusal: Refusal) -> Reply {
+        match &self.era {
+            Era::Modern { id, .. } => refusal.reply(Some(id)),
+            Era::Legacy { .. } => refusal.into(),
+        }
+    }
+
+    fn announce(&self, change: &Change) -> Bytes {
+        match change {
+            Change::Tools => self.notification("tools/list_changed", None, None),
+            Change::Prompts => self.notification("prompts/list_changed", None, None),
+            Change::Resources => self.notification("resources/list_changed", None, None),
+            Change::Resource(uri) => self.notification("resources/updated", None, Some(uri)),
+        }
+    }
+
+    fn notification(
+        &self,
+        name: &str,
+        notifications: Option<&Interests>,
+        uri: Option<&str>,
+    ) -> Bytes {
+        #[derive(Serialize)]
+        struct Params<'a> {
+            #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+            meta: Option<std::collections::BTreeMap<&'a str, Box<RawValue>>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            notifications: Option<&'a Interests>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            uri: Option<&'a str>,
+        }
+        let meta = match &self.era {
+            Era::Modern { id, .. } => Some([(SUBSCRIPTION_ID, id.to_raw())].into()),
+            Era::Legacy { .. } => None,
+        };
+        rpc::message(
+            None,
+            &format!("notifications/{name}"),
+            &Params {
+                meta,
+                notifications,
+                uri,
+            },
+        )
+    }
+}

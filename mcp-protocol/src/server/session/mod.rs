@@ -1,0 +1,110 @@
+//! Legacy sessions: a signed id for what never changes, and a small [`record`] for what does.
+
+mod record;
+
+use std::fmt;
+
+use mcp_foundation::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::record::{SessionChange, too_many_subscriptions};
+pub(crate) use self::record::{SessionRecord, SessionUpdate};
+use crate::{
+    model::{Caller, Client},
+    server::KeyRing,
+    wire::{Version, hex::hex},
+};
+
+const FORMAT: u8 = 1;
+/// Format, revision of the protocol, capabilities, then id, expiry and contract revision.
+const PAYLOAD: usize = 3 + 16 + 8 + 8;
+
+/// Names a legacy session or a stdio connection inside a host. It displays as 32 hex digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct SessionId(pub(crate) [u8; 16]);
+
+impl SessionId {
+    /// The id of a new session. For a user, its second half is a digest of the first half and the
+    /// user, so that the id itself shows whose it is.
+    pub(crate) fn new(mut random: [u8; 16], caller: &Caller) -> Self {
+        if let Some(subject) = caller.subject() {
+            let digest = Sha256::digest([&random[..8], subject.as_bytes()].concat());
+            random[8..].copy_from_slice(&digest[..8]);
+        }
+        Self(random)
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex(&self.0))
+    }
+}
+
+/// What `initialize` settled.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Session {
+    pub(crate) id: SessionId,
+    pub(crate) client: Client,
+    pub(crate) revision: [u8; 8],
+    pub(crate) expires_at: Timestamp,
+}
+
+/// A revision's place here is part of the id's format.
+const VERSIONS: [Version; 3] = [
+    Version::V2025_03_26,
+    Version::V2025_06_18,
+    Version::V2025_11_25,
+];
+
+impl Session {
+    /// The value of `Mcp-Session-Id`.
+    pub(crate) fn sign(&self, keys: &KeyRing, caller: &Caller) -> String {
+        let version = VERSIONS
+            .iter()
+            .take_while(|version| **version != self.client.version)
+            .count() as u8;
+        let head = [FORMAT, version, self.client.capabilities];
+        let payload = [
+            &head[..],
+            &self.id.0,
+            &self.expires_at.as_millis().to_be_bytes(),
+            &self.revision,
+        ]
+        .concat();
+        keys.sign(&payload, &caller.binding())
+    }
+
+    pub(crate) fn verify(
+        text: &[u8],
+        keys: &KeyRing,
+        caller: &Caller,
+        now: Timestamp,
+    ) -> Option<Self> {
+        Self::read(&keys.verify(text, &caller.binding())?)
+            .filter(|session| now < session.expires_at)
+    }
+
+    /// The id that `text` claims, before anything is known of the caller.
+    pub(crate) fn claimed_id(text: &[u8]) -> Option<SessionId> {
+        Some(Self::read(&KeyRing::peek(text)?)?.id)
+    }
+
+    fn read(payload: &[u8; PAYLOAD]) -> Option<Self> {
+        let ([FORMAT, version, capabilities], rest) = payload.split_first_chunk()? else {
+            return None;
+        };
+        let (id, rest) = rest.split_first_chunk()?;
+        let (expires_at, revision) = rest.split_first_chunk()?;
+        Some(Self {
+            id: SessionId(*id),
+            client: Client {
+                version: *VERSIONS.get(usize::from(*version))?,
+                capabilities: *capabilities,
+            },
+            revision: revision.try_into().ok()?,
+            expires_at: Timestamp::from_millis(u64::from_be_bytes(*expires_at)),
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The record of what changes in a legacy session, and the requests that change it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::{
+    model::{Caller, LogLevel},
+    server::{Signal, signal::Kind},
+    wire::{
+        Reply,
+        reply::Prepared,
+        rpc::{Id, RpcError},
+    },
+};
+
+/// What changed in a session after `initialize`. Most sessions never have one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SessionRecord {
+    pub(crate) level: Option<LogLevel>,
+    pub(crate) subscriptions: BTreeSet<String>,
+    pub(crate) ended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SessionChange {
+    Level(LogLevel),
+    Subscribe(String),
+    Unsubscribe(String),
+    End,
+    /// A GET stream opened, which replaces any other. It is signalled and never stored.
+    Listen([u8; 16]),
+}
+
+impl SessionRecord {
+    pub(crate) fn apply(&mut self, change: &SessionChange) {
+        match change {
+            SessionChange::Level(level) => self.level = Some(*level),
+            SessionChange::Subscribe(uri) => drop(self.subscriptions.insert(uri.clone())),
+            SessionChange::Unsubscribe(uri) => drop(self.subscriptions.remove(uri)),
+            SessionChange::End => {
+                *self = Self {
+                    ended: true,
+                    ..Self::default()
+                }
+            }
+            SessionChange::Listen(_) => {}
+        }
+    }
+}
+
+/// A request that changes a [`SessionRecord`].
+///
+/// Read the record, [`apply`](Self::apply) this, store it, publish [`signal`](Self::signal), and
+/// then send the reply. If the record changed in between, start again.
+#[derive(Debug)]
+pub(crate) struct SessionUpdate {
+    pub(crate) session: Session,
+    pub(crate) caller: Caller,
+    /// Absent for a DELETE.
+    pub(crate) id: Option<Id>,
+    pub(crate) change: SessionChange,
+    pub(crate) subscriptions: usize,
+}
+
+impl SessionUpdate {
+    /// Changes `record`, which is the default if none is stored, and gives the reply.
+    ///
+    /// # Errors
+    /// The reply for a change past a limit. Store and publish nothing.
+    pub(crate) fn apply(&self, record: &mut SessionRecord) -> Result<Reply, Reply> {
+        record.apply(&self.change);
+        if record.subscriptions.len() > self.subscriptions
+            && matches!(self.change, SessionChange::Subscribe(_))
+        {
+            return Err(Reply::error(
+                self.id.as_ref(),
+                &too_many_subscriptions(self.subscriptions),
+            ));
+        }
+        Ok(self
+            .id
+            .as_ref()
+            .map_or_else(Reply::done, |id| Reply::prepared(id, &Prepared::empty())))
+    }
+
+    /// Tells the session's open calls and streams.
+    pub(crate) fn signal(&self) -> Signal {
+        Signal(Kind::Session {
+            session: self.session.id,
+            change: self.change.clone(),
+        })
+    }
+}
+
+pub(crate) fn too_many_subscriptions(limit: usize) -> RpcError {
+    RpcError::invalid_params(format!(
+        "more than the limit of {limit} resource subscriptions"
+    ))
+}

@@ -1,0 +1,23 @@
+//! JSON-RPC as bytes: the one scan of a message, replies, errors, versions and limits.
+
+pub(crate) mod error;
+pub(crate) mod escape;
+pub(crate) mod headers;
+pub(crate) mod hex;
+pub(crate) mod json;
+pub(crate) mod limits;
+pub(crate) mod message;
+pub(crate) mod refusal;
+pub(crate) mod reply;
+pub(crate) mod rpc;
+pub(crate) mod screen;
+pub(crate) mod time;
+pub(crate) mod version;
+
+pub use self::{
+    error::ConfigError,
+    limits::Limits,
+    refusal::Refusal,
+    reply::{Body, Reply},
+    version::Version,
+};

@@ -1,0 +1,99 @@
+//! Refusals that depend on more than the message.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use serde_json::json;
+
+use crate::wire::{
+    Reply,
+    reply::Detail,
+    rpc::{Id, RpcError},
+};
+
+/// Why a request is turned away. Nothing was run, and nothing changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// There is no credential, or it is not good.
+    #[error("this server needs a valid bearer token")]
+    Unauthorized,
+    /// The message is longer than [`Limits::request_bytes`](crate::Limits::request_bytes).
+    #[error("the request is larger than the limit of {0} bytes")]
+    TooLarge(usize),
+    /// The connection failed or stalled before the body was whole.
+    #[error("the request body did not arrive whole")]
+    Incomplete,
+    /// The caller is past [`Limits::calls_per_minute`](crate::Limits::calls_per_minute).
+    #[error("more than the limit of {limit} calls a minute")]
+    TooManyCalls {
+        /// The limit.
+        limit: usize,
+        /// When the count starts again.
+        retry_after: Duration,
+    },
+    /// The caller is at [`Limits::streams_per_caller`](crate::Limits::streams_per_caller).
+    #[error("more than the limit of {0} open streams and running calls")]
+    TooManyStreams(usize),
+    /// The process is at [`Limits::in_flight`](crate::Limits::in_flight).
+    #[error("the server is at its limit of {0} calls and streams in flight")]
+    Busy(usize),
+    /// The process is at [`Limits::transfer_bytes`](crate::Limits::transfer_bytes), and has dropped
+    /// this request's unfinished body.
+    #[error("the server is at its limit of {0} bytes of unfinished transfers")]
+    Congested(usize),
+    /// The store cannot be reached, or the process is shutting down.
+    #[error("the server is unavailable; try again shortly")]
+    Unavailable,
+    /// `Last-Event-ID` names a call whose stream is no longer held.
+    #[error("that stream can no longer be resumed")]
+    StreamGone,
+}
+
+impl Refusal {
+    /// How long the client should wait before it tries again, if that will help.
+    pub fn retry_after(self) -> Option<Duration> {
+        match self {
+            Self::TooManyCalls { retry_after, .. } => Some(retry_after),
+            Self::TooManyStreams(_) | Self::Busy(_) | Self::Congested(_) | Self::Unavailable => {
+                Some(Duration::from_secs(1))
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn reply(self, id: Option<&Id>) -> Reply {
+        let (status, reason) = match self {
+            Self::Unauthorized => (StatusCode::UNAUTHORIZED, "UNAUTHORIZED"),
+            Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "TOO_LARGE"),
+            Self::Incomplete => (StatusCode::REQUEST_TIMEOUT, "INCOMPLETE"),
+            Self::TooManyCalls { .. } | Self::TooManyStreams(_) => {
+                (StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED")
+            }
+            Self::Busy(_) | Self::Congested(_) | Self::Unavailable => {
+                (StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE")
+            }
+            Self::StreamGone => (StatusCode::GONE, "STREAM_GONE"),
+        };
+        let error = match status.is_server_error() {
+            true => RpcError::internal(self.to_string()),
+            false => RpcError::invalid_request(self.to_string()),
+        };
+        let reply = Reply::error(
+            id,
+            &error
+                .with_status(status)
+                .with_data(json!({ "reason": reason })),
+        );
+        match self.retry_after() {
+            Some(delay) => reply.with(Detail::RetryAfter(delay)),
+            None => reply,
+        }
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        refusal.reply(None)
+    }
+}
