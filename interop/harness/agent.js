@@ -46,11 +46,11 @@ export function authProvider(authorize, metadata = {}) {
  * `sdk` is the module to use, and `authorize` replaces the scripted browser.
  */
 export async function connectAgent(mcpUrl, user, options = {}) {
-  const { version = MODERN, decision, capabilities, metadata, sdk = current } = options;
+  const { version = MODERN, decision, capabilities, metadata, fetch, sdk = current } = options;
   const { authorize = (url) => new Visitor(user).authorize(url, decision) } = options;
   const provider = authProvider(authorize, metadata);
   const fresh = () => ({
-    transport: new sdk.StreamableHTTPClientTransport(new URL(mcpUrl), { authProvider: provider }),
+    transport: new sdk.StreamableHTTPClientTransport(new URL(mcpUrl), { authProvider: provider, fetch }),
     client: new sdk.Client(
       { name: "interop", version: "1.0.0" },
       { capabilities, ...(version === MODERN && { versionNegotiation: { mode: "auto" } }) },

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connectAgent, LEGACY } from "../harness/agent.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connectAgent, LEGACY, MODERN } from "../harness/agent.js";
 import { WORKSPACE } from "../harness/paths.js";
 import { run } from "../harness/process.js";
 import { build, startServer } from "../harness/server.js";
@@ -8,8 +9,8 @@ import { testCounter } from "./counter.js";
 
 const program = await build("embed");
 
-const start = ({ email, password }) =>
-  startServer(program, [], { env: { EMBED_EMAIL: email, EMBED_PASSWORD: password } });
+const start = ({ email, password }, args = []) =>
+  startServer(program, args, { env: { EMBED_EMAIL: email, EMBED_PASSWORD: password } });
 
 testCounter(
   "embed",
@@ -23,15 +24,93 @@ testCounter(
   },
 );
 
-test("embed answers a request for a stream with 405, which tells a client not to ask again", async (t) => {
+const VALUE = "counter://value";
+
+async function connect(t, options, args) {
   const user = { email: "ada@example.com", password: "correct horse" };
-  const server = await start(user);
+  const server = await start(user, args);
   t.after(() => server.stop());
-  const { saved, transport, close } = await connectAgent(`${server.origin}/mcp`, user, { version: LEGACY });
-  t.after(close);
-  const headers = { authorization: `Bearer ${saved.tokens.access_token}`, "mcp-session-id": transport.sessionId };
-  const reply = await fetch(`${server.origin}/mcp`, { headers });
-  assert.deepEqual([reply.status, (await reply.json()).error.data.reason], [405, "NO_STREAMS"]);
+  const agent = await connectAgent(`${server.origin}/mcp`, user, options);
+  t.after(agent.close);
+  const countDown = (from, options) => agent.client.callTool({ name: "counter_countdown", arguments: { from } }, options);
+  return { ...agent, server, countDown };
+}
+
+async function until(holds) {
+  for (let tries = 0; !holds(); tries++) {
+    assert.ok(tries < 400, "it never happened");
+    await sleep(50);
+  }
+}
+
+for (const version of [MODERN, LEGACY]) {
+  test(`embed reports progress under ${version}`, async (t) => {
+    const { countDown } = await connect(t, { version });
+    const reports = [];
+    const result = await countDown(3, { onprogress: ({ progress, total }) => reports.push([progress, total]) });
+    assert.deepEqual(reports.flat(), [0, 3, 1, 3, 2, 3]);
+    assert.equal(result.structuredContent.count, 0);
+  });
+
+  test(`embed stops a cancelled call under ${version}`, async (t) => {
+    const { countDown, server } = await connect(t, { version });
+    const cancel = new AbortController();
+    await assert.rejects(countDown(100, { signal: cancel.signal, onprogress: () => cancel.abort() }));
+    await until(() => server.output.includes("A countdown stopped"));
+  });
+
+  test(`embed stops a call at its timeout and limits the rate of calls under ${version}`, async (t) => {
+    const { countDown, call, server } = await connect(t, { version }, ["--call-timeout", "1", "--calls-per-minute", "2"]);
+    assert.match((await countDown(100)).content[0].text, /TIMED_OUT/);
+    await until(() => server.output.includes("A countdown stopped"));
+    await call("counter_read", {});
+    await assert.rejects(call("counter_read", {}), /limit of 2 calls a minute/);
+  });
+
+  test(`embed asks before a reset under ${version}`, async (t) => {
+    const { client, call } = await connect(t, { version, capabilities: { elicitation: {} } });
+    await call("counter_add", { amount: 7 });
+    for (const [sure, count] of [[false, 7], [true, 0]]) {
+      client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { sure } }));
+      assert.equal((await call("counter_reset", {})).structuredContent.count, count);
+    }
+  });
+
+  test(`embed tells a subscriber of each change under ${version}`, async (t) => {
+    let streams = 0;
+    const counting = async (url, init) => {
+      const response = await fetch(url, init);
+      if (init?.method === "GET" && response.ok && new URL(url).pathname === "/mcp") streams++;
+      return response;
+    };
+    const { client, call } = await connect(t, { version, fetch: counting });
+    const heard = [];
+    client.setNotificationHandler("notifications/resources/updated", ({ params }) => void heard.push(params.uri));
+    if (version === MODERN) await client.listen({ resourceSubscriptions: [VALUE] });
+    else await Promise.all([client.subscribeResource({ uri: VALUE }), until(() => streams > 0)]);
+    for (const count of [1, 2]) {
+      await call("counter_add", { amount: 1 });
+      await until(() => heard.length === count);
+      assert.equal((await client.readResource({ uri: heard.at(-1) })).contents[0].text, `${count}`);
+    }
+  });
+}
+
+test("embed lets a legacy client resume a call whose connection was cut", async (t) => {
+  const resumed = [];
+  const cutting = async (url, init) => {
+    resumed.push(...new Headers(init?.headers).entries().filter(([name]) => name === "last-event-id"));
+    const response = await fetch(url, init);
+    if (!String(init?.body).includes("counter_countdown")) return response;
+    const reader = response.body.getReader();
+    const { value } = await reader.read();
+    await reader.cancel();
+    return new Response(value, response);
+  };
+  const { countDown } = await connect(t, { version: LEGACY, fetch: cutting });
+  const reports = [];
+  const result = await countDown(5, { onprogress: ({ progress }) => reports.push(progress) });
+  assert.deepEqual([reports, result.structuredContent.count, resumed.length], [[0, 1, 2, 3, 4], 0, 1]);
 });
 
 test("embed is built without the backend and without an async runtime", async () => {

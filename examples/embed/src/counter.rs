@@ -1,16 +1,23 @@
-//! The application: two tools and a view.
+//! The application: four tools, a resource and a view.
 
 use std::{
     error::Error,
     sync::atomic::{AtomicU64, Ordering},
+    thread,
+    time::Duration,
 };
 
 use mcp_apps::{Document, MIME_TYPE, View};
 use mcp_protocol::{
-    Catalog, Failure, Invocation, Outcome, Resource, ResourceContents, Tool, ToolHints, ToolResult,
-    Visibility,
+    Catalog, Change, Elicited, InputRequest, Invocation, Outcome, Resource, ResourceContents,
+    Signal, Tool, ToolHints, ToolResult, Visibility, endpoint::Call,
 };
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{App, now};
+
+const VALUE: &str = "counter://value";
 
 const SCRIPT: &str = r#"ClankMcpApp.createMcpAppClient({
   name: "counter",
@@ -34,30 +41,53 @@ pub(crate) fn catalog() -> Result<Catalog, Box<dyn Error>> {
         .meta("ui", policy)
         .fixed(contents);
 
-    let hints = |read_only| ToolHints {
-        read_only,
-        idempotent: read_only,
-        destructive: false,
-        open_world: false,
+    let tool = |name, description, read_only, properties: Value| {
+        let required = Vec::from_iter(properties.as_object().into_iter().flat_map(Map::keys));
+        let hints = ToolHints {
+            read_only,
+            idempotent: read_only,
+            destructive: false,
+            open_world: false,
+        };
+        Tool::new(
+            name,
+            json!({ "type": "object", "properties": properties, "required": required }),
+        )
+        .description(description)
+        .scope(if read_only {
+            "agent:read"
+        } else {
+            "agent:write"
+        })
+        .hints(hints)
+        .view(view.uri(), Visibility::Both)
     };
-    let read = Tool::new(
-        "counter_read",
-        json!({ "type": "object", "properties": {} }),
-    )
-    .description("Read the counter.")
-    .scope("agent:read")
-    .hints(hints(true));
-    let amount = json!({ "type": "integer", "minimum": 1, "maximum": 100 });
-    let schema =
-        json!({ "type": "object", "properties": { "amount": amount }, "required": ["amount"] });
-    let add = Tool::new("counter_add", schema)
-        .description("Add to the counter.")
-        .scope("agent:write")
-        .hints(hints(false));
-
+    let number = json!({ "type": "integer", "minimum": 1, "maximum": 100 });
     Ok(Catalog::builder("counter", env!("CARGO_PKG_VERSION"))
-        .tool(read.view(view.uri(), Visibility::Both))
-        .tool(add.view(view.uri(), Visibility::Both))
+        .tool(tool("counter_read", "Read the counter.", true, json!({})))
+        .tool(tool(
+            "counter_add",
+            "Add to the counter.",
+            false,
+            json!({ "amount": number }),
+        ))
+        .tool(tool(
+            "counter_countdown",
+            "Count down, and then read the counter.",
+            true,
+            json!({ "from": number }),
+        ))
+        .tool(tool(
+            "counter_reset",
+            "Set the counter to 0, if the user agrees.",
+            false,
+            json!({}),
+        ))
+        .resource(
+            Resource::new(VALUE, "value")
+                .mime_type("text/plain")
+                .scope("agent:read"),
+        )
         .resource(dial)
         .build()?)
 }
@@ -65,23 +95,76 @@ pub(crate) fn catalog() -> Result<Catalog, Box<dyn Error>> {
 #[derive(Default)]
 pub(crate) struct Counter(AtomicU64);
 
-#[derive(serde::Deserialize)]
+#[derive(Deserialize)]
 struct Add {
     amount: u64,
 }
 
-impl Counter {
+#[derive(Deserialize)]
+struct Countdown {
+    from: u32,
+}
+
+#[derive(Deserialize)]
+struct Confirmation {
+    sure: bool,
+}
+
+impl App {
     /// By now the caller's scope and the arguments' schema have been checked.
-    pub(crate) fn run(&self, call: &Invocation) -> Outcome {
-        self.call(call).map_or_else(Outcome::Failed, Outcome::Tool)
+    pub(crate) fn run(&self, invocation: &Invocation, call: &Call) -> Outcome {
+        let outcome = self.handle(invocation, call);
+        outcome.unwrap_or_else(|error| Outcome::from_error(&*error))
     }
 
-    fn call(&self, call: &Invocation) -> Result<ToolResult, Failure> {
-        if call.name() == "counter_add" {
-            let Add { amount } = call.arguments().parse()?;
-            self.0.fetch_add(amount, Ordering::Relaxed);
+    fn handle(&self, invocation: &Invocation, call: &Call) -> Result<Outcome, Box<dyn Error>> {
+        let count = || self.counter.0.load(Ordering::Relaxed);
+        match invocation.name() {
+            _ if invocation.completing().is_some() => return Ok(Outcome::Completion(Vec::new())),
+            VALUE => {
+                return Ok(Outcome::Contents(vec![ResourceContents::text(
+                    VALUE,
+                    count().to_string(),
+                )]));
+            }
+            "counter_add" => {
+                let Add { amount } = invocation.arguments().parse()?;
+                self.change(|count| count + amount);
+            }
+            "counter_countdown" => self.count_down(invocation.arguments().parse()?, call),
+            "counter_reset" => {
+                let sure = json!({ "sure": { "type": "boolean" } });
+                let form = json!({ "type": "object", "properties": sure, "required": ["sure"] });
+                let question = ("confirm", InputRequest::form("Reset the counter?", form));
+                let [answer] = invocation.answers().require([question])?;
+                if let Elicited::Accepted(Confirmation { sure: true }) = answer.elicited()? {
+                    self.change(|_| 0);
+                }
+            }
+            _ => {}
         }
-        let count = json!({ "count": self.0.load(Ordering::Relaxed) });
-        ToolResult::structured(&count).map_err(|_| Failure::fault())
+        Ok(Outcome::Tool(ToolResult::structured(
+            &json!({ "count": count() }),
+        )?))
+    }
+
+    fn change(&self, change: impl Fn(u64) -> u64) {
+        self.counter
+            .0
+            .update(Ordering::Relaxed, Ordering::Relaxed, change);
+        let signal = Signal::changed(Change::Resource(VALUE.into()));
+        self.endpoint().notify(None, signal, now());
+    }
+
+    fn count_down(&self, Countdown { from }: Countdown, call: &Call) {
+        for done in 0..from {
+            if call.is_stopping(&mut self.endpoint()) {
+                return println!("A countdown stopped at {}.", from - done);
+            }
+            if let Some(report) = call.progress(done.into(), Some(from.into()), None) {
+                self.block_on(|endpoint, waker| call.poll_send(&report, endpoint, now(), waker));
+            }
+            thread::sleep(Duration::from_millis(100));
+        }
     }
 }

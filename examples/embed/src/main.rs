@@ -1,8 +1,9 @@
 //! The cores alone, as a framework would embed them: a blocking server, and no async runtime.
 //!
-//! This file is the transport. [`oauth`] and [`mcp`] answer the steps of the two cores, and
-//! [`counter`] and [`owner`] stand for the framework's application and its users.
+//! [`oauth`] and [`mcp`] do what the two cores ask. [`connection`] stands for the framework's HTTP
+//! server, and [`counter`] and [`owner`] for its application and its users.
 
+mod connection;
 mod counter;
 mod mcp;
 mod oauth;
@@ -10,21 +11,28 @@ mod owner;
 
 use std::{
     error::Error,
-    io::Read,
-    net::{IpAddr, SocketAddr},
-    sync::Mutex,
+    io::{self, Read},
+    net::{IpAddr, TcpListener},
+    sync::{Arc, Mutex},
+    task::Waker,
+    thread,
     time::{Duration, UNIX_EPOCH},
 };
 
 use bytes::Bytes;
 use clap::Parser;
 use http::{Request, Response, StatusCode};
-use mcp_protocol::{Refusal, http::PublicUrl};
+use mcp_protocol::{
+    Body, Limits, Refusal, Timestamp,
+    endpoint::{Endpoint, RequestBody},
+    http::PublicUrl,
+};
 use oauth_server::{Config, KeyRing, Rotation, Site, store::Table};
-use oxhttp::model::Body;
 
-use crate::{counter::Counter, owner::Owner};
+use crate::{connection::Connection, counter::Counter, owner::Owner};
 
+/// Each thread serves one connection at a time.
+const THREADS: usize = 256;
 const MCP_PATH: &str = "/mcp";
 
 /// Serves a counter to its one user's agents, at /mcp.
@@ -40,12 +48,19 @@ struct Options {
     /// Their password.
     #[arg(long, env = "EMBED_PASSWORD", hide_env_values = true)]
     password: String,
+    /// How many seconds a call may take.
+    #[arg(long, default_value_t = 300)]
+    call_timeout: u64,
+    /// How many calls each agent may make in a minute.
+    #[arg(long, default_value_t = 6_000)]
+    calls_per_minute: usize,
 }
 
 struct App {
     url: PublicUrl,
     site: Site,
     mcp: mcp_protocol::Server,
+    endpoint: Mutex<Endpoint>,
     oauth: oauth_server::Server,
     store: Mutex<Table>,
     owner: Owner,
@@ -59,53 +74,88 @@ fn main() -> Result<(), Box<dyn Error>> {
     let key = random();
     let mut config = Config::new("Counter", Rotation::Strict);
     config.resource_path = Some(MCP_PATH.into());
+    let mut limits = Limits::default();
+    limits.call_timeout = Duration::from_secs(options.call_timeout);
+    limits.calls_per_minute = options.calls_per_minute;
+    let mcp = mcp_protocol::Server::new(counter::catalog()?, mcp_protocol::KeyRing::new(key))
+        .with_limits(limits)?;
     let app = App {
         url: PublicUrl::parse(&origin)?,
         site: Site::new(&origin)?,
-        mcp: mcp_protocol::Server::new(counter::catalog()?, mcp_protocol::KeyRing::new(key)),
+        endpoint: Mutex::new(Endpoint::new(&mcp, random())),
+        mcp,
         oauth: oauth_server::Server::new(config, KeyRing::new(key))?,
         store: Mutex::default(),
         owner: Owner::new(&options.email, &options.password),
         counter: Counter::default(),
     };
-    let server =
-        oxhttp::Server::new(move |request| app.route(request).map(|body| Vec::from(body).into()))
-            .bind(SocketAddr::new(options.host, options.port))
-            .with_global_timeout(Duration::from_secs(60))
-            .with_max_concurrent_connections(256)
-            .spawn()?;
+    let listener = TcpListener::bind((options.host, options.port))?;
     println!("MCP is at {origin}{MCP_PATH}");
-    Ok(server.join()?)
+    thread::scope(|threads| {
+        for _ in 0..THREADS {
+            threads.spawn(|| {
+                for socket in listener.incoming().flatten() {
+                    // An error here means that the client has gone or does not speak HTTP.
+                    app.serve(Connection(&socket)).ok();
+                }
+            });
+        }
+    });
+    Ok(())
 }
 
 impl App {
-    fn route(&self, request: &mut Request<Body>) -> Response<Bytes> {
-        let (head, body) = std::mem::take(request).into_parts();
-        // oxhttp discards what is left of the body before it reads the next request.
-        *request.body_mut() = body;
-        let (path, body) = (head.uri.path(), request.body_mut());
-
+    fn serve(&self, connection: Connection<'_>) -> Result<(), Box<dyn Error>> {
+        let (head, mut body) = connection.receive()?;
+        let path = head.uri.path();
+        self.store().remove_expired(now().as_millis(), 100);
         if let Err(refusal) = self.url.check_host(&head) {
-            refusal.map(mcp_protocol::Body::into_bytes)
+            connection.send(refusal.map(Body::into_bytes))?;
         } else if path.trim_end_matches('/') == MCP_PATH {
-            self.serve_mcp(&head, body)
-                .map(mcp_protocol::Body::into_bytes)
+            self.serve_mcp(&head, &mut body, connection)?;
         } else if self.oauth.serves(path) {
-            match read(body, self.oauth.config().limits.body) {
-                Ok(body) => self.serve_oauth(&Request::from_parts(head, body)),
-                Err(_) => status(StatusCode::BAD_REQUEST),
-            }
+            connection.send(
+                match self.read(&mut body, self.oauth.config().limits.body, None) {
+                    Ok(body) => self.serve_oauth(&Request::from_parts(head, body)),
+                    Err(Refusal::TooLarge(_)) => self.oauth.refuse_oversized(path),
+                    Err(_) => status(StatusCode::REQUEST_TIMEOUT),
+                },
+            )?;
         } else {
-            status(StatusCode::NOT_FOUND)
+            connection.send(status(StatusCode::NOT_FOUND))?;
         }
+        // Closing with unread bytes would reset the connection before the client has read a refusal.
+        io::copy(&mut body.take(16 << 20), &mut io::sink())?;
+        Ok(())
     }
-}
 
-/// Reads one byte past `limit` at most, which is how a core knows to refuse the request.
-fn read(body: impl Read, limit: usize) -> Result<Bytes, Refusal> {
-    let mut bytes = Vec::new();
-    let read = body.take(limit as u64 + 1).read_to_end(&mut bytes);
-    read.map(|_| bytes.into()).map_err(|_| Refusal::Incomplete)
+    /// Reads a request's body. While it waits for more of a large one, the endpoint holds the rest.
+    fn read(
+        &self,
+        mut body: impl Read,
+        limit: usize,
+        holder: Option<&Arc<str>>,
+    ) -> Result<Bytes, Refusal> {
+        let mut buffer = RequestBody::new(limit, self.mcp.limits(), now());
+        let mut piece = [0; 16 << 10];
+        let mut read_all = || loop {
+            if buffer.is_large() {
+                buffer.suspend(holder, &mut self.endpoint(), now(), Waker::noop());
+            }
+            let length = body
+                .read(&mut piece)
+                .ok()
+                .filter(|_| now() < buffer.deadline());
+            buffer.resume(&mut self.endpoint())?;
+            match length.ok_or(Refusal::Incomplete)? {
+                0 => return Ok(buffer.take()),
+                length => buffer.push(&piece[..length], 0)?,
+            }
+        };
+        let whole = read_all();
+        buffer.release(&mut self.endpoint());
+        whole
+    }
 }
 
 fn status(status: StatusCode) -> Response<Bytes> {
@@ -114,9 +164,8 @@ fn status(status: StatusCode) -> Response<Bytes> {
     response
 }
 
-/// Milliseconds since the Unix epoch.
-fn clock() -> u64 {
-    UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+fn now() -> Timestamp {
+    Timestamp::from_millis(0) + UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 fn random<const N: usize>() -> [u8; N] {

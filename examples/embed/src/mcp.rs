@@ -1,111 +1,201 @@
-//! Takes the steps of the protocol core, for a host that answers each request in one piece.
+//! The host loop: it carries out the actions of the protocol core, on blocking threads.
 
-use std::io::Read;
+use std::{
+    io::{self, Read},
+    sync::{Arc, MutexGuard, mpsc},
+    task::{Poll, Wake, Waker},
+    thread::{self, Thread},
+    time::Duration,
+};
 
 use http::{Response, header::WWW_AUTHENTICATE, request::Parts};
 use mcp_protocol::{
-    Body, Caller, Context, Refusal, Reply, SessionId, SessionRecord, SessionUpdate, Step,
-    Timestamp,
-    http::{Admission, Origins},
+    Body, Caller, Context, Reply, Timestamp,
+    endpoint::{Action, Endpoint, Event, Job, Output, ResponseStream},
+    http::{Admission, Head, MissingScope, Origins, session_key},
 };
-use oauth_server::{
-    BearerError, Challenge,
-    store::{Commit, Table},
-};
+use oauth_server::Challenge;
 
-use crate::{App, clock, random, read};
+use crate::{App, connection::Connection, now, random};
+
+/// A blocking socket cannot say when its client has gone, so a waiting stream looks this often.
+const DISCONNECT_CHECK: Duration = Duration::from_millis(100);
+
+/// One request to the MCP endpoint, once it is known who sent it.
+struct Exchange<'a> {
+    app: &'a App,
+    head: &'a Parts,
+    connection: Connection<'a>,
+    admission: Admission,
+    caller: Caller,
+}
 
 impl App {
-    pub(crate) fn serve_mcp(&self, head: &Parts, body: impl Read) -> Response<Body> {
+    pub(crate) fn serve_mcp(
+        &self,
+        head: &Parts,
+        body: impl Read,
+        connection: Connection<'_>,
+    ) -> io::Result<()> {
         // A token protects this endpoint, so a page of any origin may call it.
         let admission = match Admission::new(&self.mcp, head, &self.url, &Origins::Any) {
             Ok(admission) => admission,
-            Err(response) => return *response,
+            Err(response) => return connection.send(response.map(Body::into_bytes)),
         };
-        let challenged = |reply: Reply, why: Challenge<'_>| {
-            let mut response = admission.respond(reply);
-            let challenge = self.oauth.resource().challenge(&self.site, why);
-            response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
-            response
-        };
-        let access = match self.check_bearer(&head.headers) {
-            Ok(access) => access,
-            Err(BearerError::Missing) => {
-                return challenged(Refusal::Unauthorized.into(), Challenge::MissingToken);
-            }
-            Err(BearerError::Invalid) => {
-                return challenged(Refusal::Unauthorized.into(), Challenge::InvalidToken);
-            }
-            Err(BearerError::Unavailable(_)) => {
-                return admission.respond(Refusal::Unavailable.into());
+        let caller = match self.authenticate(&head.headers) {
+            Ok(caller) => caller,
+            Err((refusal, challenge)) => {
+                let mut response = admission.respond(refusal.into()).map(Body::into_bytes);
+                let challenge = challenge.map(|why| (WWW_AUTHENTICATE, self.challenge(why)));
+                response.headers_mut().extend(challenge);
+                return connection.send(response);
             }
         };
-        let scopes = Vec::from_iter(access.scopes);
-        let caller = Caller::user(self.url.as_str(), access.holder.subject, scopes);
+        let exchange = Exchange {
+            app: self,
+            head,
+            connection,
+            admission,
+            caller,
+        };
+        match exchange.read(body) {
+            Ok(job) => exchange.drive(job),
+            Err(reply) => exchange.send(exchange.admission.respond(reply)),
+        }
+    }
 
-        let (Ok(reply) | Err(reply)) = self.answer(&admission, head, body, &caller);
-        match reply.missing_scope().map(str::to_owned) {
-            Some(needed) => {
-                let scopes: Vec<_> = caller
+    pub(crate) fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
+        self.endpoint.lock().expect("the core does not panic")
+    }
+
+    /// Blocks a handler until one of the `poll_` methods of its `Call` is ready.
+    pub(crate) fn block_on(&self, mut poll: impl FnMut(&mut Endpoint, &Waker) -> Poll<()>) {
+        let waker = thread_waker();
+        while poll(&mut self.endpoint(), &waker).is_pending() {
+            thread::park();
+        }
+    }
+}
+
+impl Exchange<'_> {
+    fn read(&self, body: impl Read) -> Result<Job, Reply> {
+        let checked = self.admission.check_head(self.head)?;
+        let body = self.app.read(
+            body,
+            self.app.mcp.limits().request_bytes,
+            self.caller.holder(),
+        )?;
+        let record =
+            session_key(self.head, "").and_then(|key| self.app.store().load(&[key]).remove(0));
+        let mut context = Context::new(&self.caller, now(), &random);
+        context.session_record = record.as_ref();
+        Ok(checked.handle(&body, &context))
+    }
+
+    /// Polls `job` to its end. Each handler, and the response's stream, gets a thread of its own.
+    fn drive(&self, mut job: Job) -> io::Result<()> {
+        let (app, waker) = (self.app, &thread_waker());
+        let (sender, outcomes) = &mpsc::channel();
+        thread::scope(|threads| {
+            loop {
+                for (ticket, event) in outcomes.try_iter() {
+                    job.handle(ticket, event, now(), &random);
+                }
+                let action = job.poll(&mut app.endpoint(), now(), waker);
+                match action {
+                    Action::Reply(reply) => return self.send(self.admission.respond(reply)),
+                    Action::Stream(mut stream) => drop(threads.spawn(move || {
+                        self.send_stream(&mut stream).ok();
+                        stream.close(&mut app.endpoint(), now());
+                        self.connection.finish();
+                    })),
+                    Action::Run {
+                        ticket,
+                        invocation,
+                        call,
+                    } => drop(threads.spawn(move || {
+                        sender
+                            .send((ticket, app.run(&invocation, &call).into()))
+                            .ok();
+                        waker.wake_by_ref();
+                    })),
+                    // A thread cannot be dropped. The handler sees `Call::is_stopping`, and returns.
+                    Action::Drop(..) => {}
+                    Action::Store(ticket, operation) => {
+                        let answer = app.store().perform(operation);
+                        job.handle(ticket, Event::Stored(answer), now(), &random);
+                    }
+                    // This host has no replicas, and keeps no history of calls.
+                    Action::Publish(..) | Action::Record(_) => {}
+                    Action::Log(error) => eprintln!("mcp: {error}"),
+                    Action::Wait(deadline) => park_until(deadline, Duration::MAX),
+                    Action::Done => return Ok(()),
+                }
+            }
+        })
+    }
+
+    fn send_stream(&self, stream: &mut ResponseStream) -> io::Result<()> {
+        let (app, waker) = (self.app, &thread_waker());
+        let wait = |deadline| {
+            park_until(deadline, DISCONNECT_CHECK);
+            self.connection.check_open()
+        };
+        loop {
+            let head = self
+                .admission
+                .poll_response(stream, &mut app.endpoint(), now(), waker);
+            match head {
+                Head::Wait(deadline) => wait(deadline)?,
+                Head::Whole(response) => return self.send(response),
+                Head::Streamed(head) => break self.connection.send_head(&head)?,
+            }
+        }
+        loop {
+            let output = stream.poll(&mut app.endpoint(), now(), waker);
+            match output {
+                Output::Data(bytes) => self.connection.write(&bytes)?,
+                Output::CheckToken => {
+                    let caller = app.authenticate(&self.head.headers);
+                    stream.handle_token(caller.as_ref().map_err(|(refusal, _)| *refusal));
+                }
+                Output::Wait(deadline) => wait(deadline)?,
+                Output::End | Output::Evicted => return Ok(()),
+            }
+        }
+    }
+
+    fn send(&self, mut response: Response<Body>) -> io::Result<()> {
+        if let Some(MissingScope(needed)) = response.extensions_mut().remove() {
+            // A client asks for just the scopes that the challenge names, so name the held ones too.
+            let scopes = Vec::from_iter(
+                self.caller
                     .scopes()
                     .iter()
                     .chain([&needed])
-                    .map(String::as_str)
-                    .collect();
-                challenged(reply, Challenge::InsufficientScope { scopes: &scopes })
-            }
-            None => admission.respond(reply),
+                    .map(String::as_str),
+            );
+            let challenge = self
+                .app
+                .challenge(Challenge::InsufficientScope { scopes: &scopes });
+            response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+        }
+        self.connection.send(response.map(Body::into_bytes))
+    }
+}
+
+/// A waker that unparks the present thread.
+fn thread_waker() -> Waker {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
         }
     }
-
-    fn answer(
-        &self,
-        admission: &Admission,
-        head: &Parts,
-        body: impl Read,
-        caller: &Caller,
-    ) -> Result<Reply, Reply> {
-        let checked = admission.check_head(head)?;
-        let body = read(body, self.mcp.limits().request_bytes)?;
-        let record = Admission::claimed_session(head).and_then(|id| session(&self.store(), id));
-        let mut context = Context::new(caller, now(), &random);
-        context.record = record.as_ref();
-        Ok(self.take(checked.handle(&body, &context).into_step()))
-    }
-
-    fn take(&self, step: Step) -> Reply {
-        match step {
-            Step::Reply(reply) => reply,
-            Step::Call(exchange) => {
-                let outcome = self.counter.run(exchange.invocation());
-                exchange.finish(outcome, now(), &random).into_reply()
-            }
-            Step::Session(update) => change_session(&mut self.store(), &update),
-            Step::Batch(steps) => Reply::batch(steps.into_iter().map(|step| self.take(step))),
-            // The catalog never changes, no call waits, and none becomes a task.
-            Step::Listen(listener) => listener.refuse(Refusal::NoStreams),
-            Step::Signal(_) => Reply::accepted(),
-            Step::Task(request) => request.apply(None, now()).0,
-        }
-    }
+    Arc::new(Unpark(thread::current())).into()
 }
 
-fn now() -> Timestamp {
-    Timestamp::from_millis(clock())
-}
-
-fn session(store: &Table, id: SessionId) -> Option<SessionRecord> {
-    let record = store.load(&[format!("session/{id}")]).pop()??;
-    serde_json::from_slice(&record.value).ok()
-}
-
-/// The store is locked throughout. One that is shared needs a check of the record's version.
-fn change_session(store: &mut Table, update: &SessionUpdate) -> Reply {
-    let (id, expires_at) = (update.session(), update.expires_at().as_millis());
-    let mut record = session(store, id).unwrap_or_default();
-    let (Ok(reply) | Err(reply)) = update.apply(&mut record).inspect(|_| {
-        let value = serde_json::json!(record).to_string();
-        let _ = store.commit(Commit::new().put(format!("session/{id}"), value, Some(expires_at)));
-    });
-    reply
+fn park_until(deadline: Option<Timestamp>, at_most: Duration) {
+    thread::park_timeout(deadline.map_or(at_most, |at| at.since(now()).min(at_most)));
 }

@@ -3,10 +3,11 @@
 use std::sync::MutexGuard;
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response};
-use oauth_server::{Access, BearerError, Context, Entropy, Step, Timestamp, Verdict, store::Table};
+use http::{HeaderMap, HeaderValue, Request, Response};
+use mcp_protocol::{Caller, Refusal};
+use oauth_server::{Access, BearerError, Challenge, Context, Entropy, Step, Verdict, store::Table};
 
-use crate::{App, clock, random};
+use crate::{App, now, random};
 
 impl App {
     pub(crate) fn store(&self) -> MutexGuard<'_, Table> {
@@ -14,10 +15,9 @@ impl App {
     }
 
     pub(crate) fn serve_oauth(&self, request: &Request<Bytes>) -> Response<Bytes> {
-        self.store().remove_expired(clock(), 100);
         let context = Context {
             site: self.site.clone(),
-            now: Timestamp::from_millis(clock()),
+            now: now(),
             entropy: Entropy::new(random()),
             peer: None,
         };
@@ -50,10 +50,32 @@ impl App {
         }
     }
 
-    pub(crate) fn check_bearer(&self, headers: &HeaderMap) -> Result<Access, BearerError> {
+    /// Who an MCP request is from, or else why it is refused and the challenge to send.
+    pub(crate) fn authenticate(
+        &self,
+        headers: &HeaderMap,
+    ) -> Result<Caller, (Refusal, Option<Challenge<'static>>)> {
+        let access = self.check_bearer(headers).map_err(|error| match error {
+            BearerError::Missing => (Refusal::Unauthorized, Some(Challenge::MissingToken)),
+            BearerError::Invalid => (Refusal::Unauthorized, Some(Challenge::InvalidToken)),
+            BearerError::Unavailable(_) => (Refusal::Unavailable, None),
+        })?;
+        let scopes = Vec::from_iter(access.scopes);
+        Ok(
+            Caller::user(self.url.as_str(), access.holder.subject, scopes)
+                .counted_as(access.grant.to_string())
+                .until(Some(access.expires_at)),
+        )
+    }
+
+    pub(crate) fn challenge(&self, why: Challenge<'_>) -> HeaderValue {
+        self.oauth.resource().challenge(&self.site, why)
+    }
+
+    fn check_bearer(&self, headers: &HeaderMap) -> Result<Access, BearerError> {
         let bearer = self.oauth.bearer(&self.site, headers)?;
         let records = self.store().load(&[bearer.key().to_owned()]);
-        let mut access = bearer.check(records[0].as_ref(), Timestamp::from_millis(clock()))?;
+        let mut access = bearer.check(records[0].as_ref(), now())?;
         if let Some(last_use) = access.last_use.take() {
             // A conflict means that another request has just recorded the same.
             let _ = self.store().commit(last_use);

@@ -1,0 +1,86 @@
+//! Just enough HTTP/1.1 on a blocking socket: one request, and a response that may be a stream.
+
+use std::{
+    io::{self, BufRead, BufReader, Read, Write},
+    net::{Shutdown, TcpStream},
+    time::Duration,
+};
+
+use http::{Request, Response, header, request::Parts};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const HEAD_BYTES: u64 = 32 << 10;
+
+/// The response ends when the connection closes, so it needs no chunked encoding.
+#[derive(Clone, Copy)]
+pub(crate) struct Connection<'a>(pub(crate) &'a TcpStream);
+
+impl Connection<'_> {
+    /// The request's head, and a reader of its body. A body needs a `Content-Length`.
+    pub(crate) fn receive(self) -> Result<(Parts, impl Read), Box<dyn std::error::Error>> {
+        self.0.set_nodelay(true)?;
+        self.0.set_read_timeout(Some(PATIENCE))?;
+        self.0.set_write_timeout(Some(PATIENCE))?;
+        let (mut reader, mut text) = (BufReader::new(self.0).take(HEAD_BYTES), Vec::new());
+        while reader.read_until(b'\n', &mut text)? > "\r\n".len() {}
+
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut parsed = httparse::Request::new(&mut headers);
+        parsed
+            .parse(&text)?
+            .is_complete()
+            .then_some(())
+            .ok_or("the head is cut off")?;
+        let mut request = Request::builder()
+            .method(parsed.method.unwrap_or_default())
+            .uri(parsed.path.unwrap_or_default());
+        for header in parsed.headers {
+            request = request.header(header.name, header.value);
+        }
+        let (head, ()) = request.body(())?.into_parts();
+        reader.set_limit(match head.headers.get(header::CONTENT_LENGTH) {
+            Some(length) => length.to_str()?.parse()?,
+            None => 0,
+        });
+        Ok((head, reader))
+    }
+
+    pub(crate) fn send_head(self, response: &Response<()>) -> io::Result<()> {
+        let mut head =
+            format!("HTTP/1.1 {}\r\nconnection: close\r\n", response.status()).into_bytes();
+        for (name, value) in response.headers() {
+            head.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+        }
+        head.extend(b"\r\n");
+        self.write(&head)
+    }
+
+    pub(crate) fn send(self, response: Response<bytes::Bytes>) -> io::Result<()> {
+        let (mut head, body) = response.into_parts();
+        head.headers
+            .insert(header::CONTENT_LENGTH, body.len().into());
+        self.send_head(&Response::from_parts(head, ()))?;
+        self.write(&body)
+    }
+
+    pub(crate) fn write(mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    /// Fails if the client has closed the connection.
+    pub(crate) fn check_open(self) -> io::Result<()> {
+        self.0.set_nonblocking(true)?;
+        let peeked = self.0.peek(&mut [0]);
+        self.0.set_nonblocking(false)?;
+        match peeked {
+            Ok(0) => Err(io::ErrorKind::ConnectionAborted.into()),
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Tells the client that the response is over.
+    pub(crate) fn finish(self) {
+        self.0.shutdown(Shutdown::Write).ok();
+    }
+}
