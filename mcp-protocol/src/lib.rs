@@ -1,37 +1,52 @@
 //! The server role of the Model Context Protocol, without I/O.
 //!
 //! It speaks 2026-07-28 and the three 2025 revisions, which these pages call *legacy*, over
-//! [Streamable HTTP](http) and [`stdio`]. A message goes in; out comes a finished reply, or a
-//! validated call for you, the *host*, to run.
+//! [Streamable HTTP](http) and [`stdio`]. It owns every rule: calls, batches, tasks, streams,
+//! subscriptions, resumption, roll-outs and their limits. You, the *host*, carry out the
+//! [actions](endpoint::Action) that it gives.
 //!
 //! It holds no handler, opens no socket, reads no clock and draws no entropy: time, entropy and
 //! keys are arguments, and the same inputs give the same bytes. It does not authenticate, and it is
 //! not a client. For a server that is ready to mount, use `mcp-backend`.
 //!
+//! # The life of a call
+//!
+//! Each request becomes a [`Job`](endpoint::Job). Many are answered from the message alone. A call
+//! of a tool, prompt or resource goes through these states:
+//!
 //! ```text
-//!                       ┌─ Step::Reply ───▶ send it
-//! http::Admission ──┐   ├─ Step::Call ────▶ Exchange ─▶ your handler ─▶ Exchange::finish
-//!                   ├──▶├─ Step::Listen ──▶ Listener, which turns Signals into frames
-//! stdio::Connection ┘   ├─ Step::Signal ──▶ to the calls and listeners of its Topic
-//!                       ├─ Step::Session ─▶ change a stored SessionRecord
-//!                       ├─ Step::Task ────▶ read or change a stored Task
-//!                       └─ Step::Batch ───▶ each of the above
+//!            refused: 429, 503
+//!           ┌──────────────────────────────────────────────────────────┐
+//!           │                         result                           ▼
+//! message ─▶ new ── Action::Run ─▶ running ─────────────────────────▶ ended
+//!                                  │ ▲  │ ▲ │                          ▲ ▲
+//!          needs input, in legacy  ▼ │  │ │ │ timeout; or, for a query,│ │
+//!                                 asking│ │ │ cancellation or shutdown │ │
+//!                                       │ │ └─ Action::Drop ─▶ dropping┘ │
+//!              as a task, it returns or ▼ │ all answers are in           │
+//!              needs input             settling ── its record is final ──┘
 //! ```
+//!
+//! A mutation that has started is never dropped before its timeout. When its call is cancelled it is
+//! [told](endpoint::Call::is_stopping), runs to its end, and holds its place until then.
 //!
 //! # A whole server
 //!
-//! This one serves both eras, and answers each request in one piece. The package is
-//! `mcp-protocol-core`; the example also uses `http`, `bytes` and `serde_json`.
+//! This host serves both eras on one thread, and runs each handler where it stands. The package is
+//! `mcp-protocol-core`; the example also uses `http`, `bytes` and `serde_json`. For a host that runs
+//! handlers and streams side by side, read `examples/embed` in the repository.
 //!
 //! ```
-//! use std::collections::BTreeMap;
+//! use std::{collections::BTreeMap, task::Waker};
 //!
 //! use bytes::Bytes;
 //! use http::{Request, Response};
 //! use mcp_protocol::{
-//!     Body, Caller, Catalog, Context, Failure, Invocation, KeyRing, Outcome, Refusal, Reply,
-//!     Server, SessionId, SessionRecord, Step, Timestamp, Tool, ToolResult,
-//!     http::{Admission, Origins, PublicUrl},
+//!     Body, Caller, Catalog, Context, Failure, Invocation, KeyRing, Outcome, Server, Timestamp,
+//!     Tool, ToolResult,
+//!     endpoint::{Action, Endpoint, Event, ResponseStream},
+//!     http::{Admission, Head, Origins, PublicUrl, session_key},
+//!     store::Table,
 //! };
 //! use serde_json::{Value, json};
 //! # fn now() -> Timestamp { Timestamp::from_millis(0) }
@@ -48,43 +63,53 @@
 //! struct App {
 //!     server: Server,
 //!     url: PublicUrl,
-//!     /// Keep these in a store that bounds their number, each until it expires.
-//!     sessions: BTreeMap<SessionId, SessionRecord>,
+//!     endpoint: Endpoint,
+//!     store: Table,
+//! }
+//!
+//! enum Sent {
+//!     Whole(Response<Body>),
+//!     /// Send this head, then what the stream's `poll` gives, and then close the stream.
+//!     Streamed(Response<()>, ResponseStream),
 //! }
 //!
 //! impl App {
-//!     /// Either way, the result is the response to send.
-//!     fn serve(&mut self, request: Request<Bytes>) -> Result<Response<Body>, Box<Response<Body>>> {
+//!     /// The error is a response too: one that the head of the request has settled.
+//!     fn serve(&mut self, request: Request<Bytes>) -> Result<Sent, Box<Response<Body>>> {
 //!         let (head, body) = request.into_parts();
 //!         self.url.check_host(&head)?;
 //!         let admission = Admission::new(&self.server, &head, &self.url, &Origins::Own)?;
 //!         // To protect the server, check a token here and make a `Caller::user`.
-//!         let caller = Caller::anonymous(self.url.as_str());
+//!         let caller = Caller::unrestricted(self.url.as_str());
 //!         let checked = admission.check_head(&head).map_err(|no| admission.respond(no))?;
 //!
+//!         let record = session_key(&head, "").and_then(|key| self.store.load(&[key]).remove(0));
 //!         let mut context = Context::new(&caller, now(), &random);
-//!         context.record = Admission::claimed_session(&head).and_then(|id| self.sessions.get(&id));
-//!         let step = checked.handle(&body, &context).into_step();
-//!         Ok(admission.respond(self.take(step)))
-//!     }
-//!
-//!     fn take(&mut self, step: Step) -> Reply {
-//!         match step {
-//!             Step::Reply(reply) => reply,
-//!             Step::Call(exchange) => {
-//!                 let result = greet(exchange.invocation());
-//!                 let outcome = result.map_or_else(Outcome::Failed, Outcome::Tool);
-//!                 exchange.finish(outcome, now(), &random).into_reply()
+//!         context.session_record = record.as_ref();
+//!         let (mut job, mut opened) = (checked.handle(&body, &context), None);
+//!         loop {
+//!             match job.poll(&mut self.endpoint, now(), Waker::noop()) {
+//!                 Action::Reply(reply) => return Ok(Sent::Whole(admission.respond(reply))),
+//!                 Action::Stream(stream) => opened = Some(stream),
+//!                 Action::Run { ticket, invocation, .. } => {
+//!                     let outcome = greet(&invocation).map_or_else(Outcome::Failed, Outcome::Tool);
+//!                     job.handle(ticket, outcome.into(), now(), &random);
+//!                 }
+//!                 Action::Store(ticket, operation) => {
+//!                     let stored = Event::Stored(self.store.perform(operation));
+//!                     job.handle(ticket, stored, now(), &random);
+//!                 }
+//!                 Action::Log(error) => eprintln!("{error}"),
+//!                 Action::Done => break,
+//!                 // No handler here waits or asks for input, and there is one process.
+//!                 Action::Wait(_) | Action::Drop(..) | Action::Publish(..) | Action::Record(_) => {}
 //!             }
-//!             Step::Session(update) => {
-//!                 let record = self.sessions.entry(update.session()).or_default();
-//!                 update.apply(record).unwrap_or_else(|refusal| refusal)
-//!             }
-//!             Step::Batch(steps) => Reply::batch(steps.into_iter().map(|step| self.take(step))),
-//!             // Nothing changes, no call waits, and none becomes a task.
-//!             Step::Listen(listener) => listener.refuse(Refusal::NoStreams),
-//!             Step::Signal(_) => Reply::accepted(),
-//!             Step::Task(request) => request.apply(None, now()).0,
+//!         }
+//!         let mut stream = opened.expect("a request gets a reply or a stream");
+//!         match admission.poll_response(&mut stream, &mut self.endpoint, now(), Waker::noop()) {
+//!             Head::Whole(response) => Ok(Sent::Whole(response)),
+//!             Head::Streamed(head) => Ok(Sent::Streamed(head, stream)),
+//!             Head::Wait(_) => unreachable!("the job is done"),
 //!         }
 //!     }
 //! }
@@ -92,11 +117,13 @@
 //! let name = json!({ "name": { "type": "string" } });
 //! let schema = json!({ "type": "object", "properties": name, "required": ["name"] });
 //! let catalog = Catalog::builder("hello", "1.0.0").tool(Tool::new("greet", schema)).build()?;
+//! // Sessions outlive a restart if the key does.
+//! let server = Server::new(catalog, KeyRing::new(random()));
 //! let mut app = App {
-//!     // Sessions outlive a restart if the key does.
-//!     server: Server::new(catalog, KeyRing::new(random())),
+//!     endpoint: Endpoint::new(&server, random()),
+//!     server,
 //!     url: PublicUrl::parse("https://hello.example.com")?,
-//!     sessions: BTreeMap::new(),
+//!     store: Table::new(),
 //! };
 //!
 //! // What your HTTP stack hands you.
@@ -115,7 +142,7 @@
 //!     .header("mcp-name", "greet")
 //!     .body(call.to_string().into())?;
 //!
-//! let response = app.serve(request).unwrap_or_else(|early| *early);
+//! let Ok(Sent::Whole(response)) = app.serve(request) else { panic!("a short call has one reply") };
 //! let response: Value = serde_json::from_slice(&response.into_body().into_bytes())?;
 //! assert_eq!(response["result"]["content"][0]["text"], "Hello, Ada!");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -126,15 +153,14 @@
 //! | For | Start at |
 //! |---|---|
 //! | Prompts, resources and views | [`CatalogBuilder`], [`Outcome`] |
-//! | Scopes, and hiding items from a user | [`Caller`], [`Context::filter`], [`Reply::missing_scope`] |
-//! | Progress, logs, timeouts and cancellation | [`Exchange`] |
-//! | Streams, with keep-alives and resumption | [`Outbox`], [`http::Pulse`] |
-//! | Telling clients of changes | [`Listener`], [`Signal`] |
-//! | Calls that outlive their request | [`Task`] |
-//! | Sizes, counts and rates | [`Limits`], [`Meter`] |
+//! | Scopes, and hiding items from a user | [`Caller`], [`Context::filter`], [`http::MissingScope`] |
+//! | Progress, logs, tasks, and being told to stop | [`endpoint::Call`] |
+//! | Streams, with keep-alives and token checks | [`endpoint::ResponseStream`] |
+//! | Telling clients of changes; replicas; shutdown | [`endpoint::Endpoint`] |
+//! | Sizes, counts and rates | [`Limits`], [`endpoint::RequestBody`] |
 //!
-//! An enum that a host must act on, such as [`Step`], is exhaustive: a new duty is a compile error.
-//! So is a type whose members the protocol fixes. The rest are `#[non_exhaustive]`.
+//! An enum that a host must act on, such as [`endpoint::Action`], is exhaustive: a new duty is a
+//! compile error. So is a type whose members the protocol fixes. The rest are `#[non_exhaustive]`.
 //!
 //! # The order of checks
 //!
@@ -145,8 +171,8 @@
 //! # One handler for both eras
 //!
 //! A handler that needs input returns [`InputRequired`]. A 2026-07-28 client gets that as an
-//! `input_required` result with sealed state; a legacy client gets requests on the call's stream,
-//! through [`Asking`]. Either way the handler then runs again from the top, so it asks before it
+//! `input_required` result with sealed state; a legacy client gets requests on the call's stream.
+//! Either way the handler then runs again from the top, so it asks before it
 //! writes.
 //!
 //! # Features
@@ -174,9 +200,10 @@ pub use self::{
     catalog::{Catalog, CatalogBuilder, Filter, ItemKind},
     model::{
         Annotations, Answer, Answers, ArgumentType, Arguments, CacheHint, Caller, Capability,
-        Change, Client, Content, Elicited, Failure, Icon, InputRequest, InputRequired, LogLevel,
-        Outcome, Prompt, PromptMessage, Resource, ResourceContents, ResourceTemplate, Role, Schema,
-        TaskSupport, Theme, Tool, ToolHints, ToolResult, Visibility,
+        Change, Client, ClientCapabilities, Content, Elicited, Failure, Icon, InputRequest,
+        InputRequired, LogLevel, Outcome, Prompt, PromptMessage, Resource, ResourceContents,
+        ResourceTemplate, Role, Schema, TaskSupport, Theme, Tool, ToolHints, ToolResult,
+        Visibility,
     },
     server::{
         Activity, ActivityOutcome, Completing, Context, Entropy, Invocation, KeyRing, Server,

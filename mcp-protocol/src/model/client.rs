@@ -1,8 +1,11 @@
 //! What the client at the other end speaks and can do.
 
-use serde_json::{Value, json};
+use std::{borrow::Cow, fmt};
 
-use crate::wire::Version;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::{Value, json, value::RawValue};
+
+use crate::wire::{Version, json, rpc::RpcError, screen::screen};
 
 pub(crate) const APPS: &str = "io.modelcontextprotocol/ui";
 pub(crate) const APPS_MIME_TYPE: &str = "text/html;profile=mcp-app";
@@ -29,17 +32,132 @@ pub enum Capability {
 }
 
 impl Capability {
-    /// The capability as a client declares it.
-    pub(crate) fn declaration(self) -> Value {
-        match self {
-            Self::FormElicitation => json!({ "elicitation": { "form": {} } }),
-            Self::UrlElicitation => json!({ "elicitation": { "url": {} } }),
-            Self::Sampling => json!({ "sampling": {} }),
-            Self::SamplingTools => json!({ "sampling": { "tools": {} } }),
-            Self::Roots => json!({ "roots": {} }),
-            Self::Apps => json!({ "extensions": { APPS: { "mimeTypes": [APPS_MIME_TYPE] } } }),
-            Self::Tasks => json!({ "extensions": { TASKS: {} } }),
+    /// Each capability, with the first revision that has it.
+    const SINCE: [(Self, Version); 7] = [
+        (Self::FormElicitation, Version::V2025_06_18),
+        (Self::UrlElicitation, Version::V2025_11_25),
+        (Self::Sampling, Version::V2025_03_26),
+        (Self::SamplingTools, Version::V2025_11_25),
+        (Self::Roots, Version::V2025_03_26),
+        (Self::Apps, Version::V2025_03_26),
+        (Self::Tasks, Version::V2026_07_28),
+    ];
+}
+
+/// The capabilities that a client declares. It reads and writes the JSON of the protocol; members
+/// that this crate does not know, or that are not objects, are left out.
+///
+/// ```
+/// use mcp_protocol::{Capability, ClientCapabilities};
+///
+/// let declared: ClientCapabilities = serde_json::from_str(r#"{"elicitation": {}}"#)?;
+/// assert_eq!(declared, ClientCapabilities::from_iter([Capability::FormElicitation]));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct ClientCapabilities(pub(crate) u8);
+
+impl ClientCapabilities {
+    /// Whether `capability` is among them.
+    pub fn contains(self, capability: Capability) -> bool {
+        self.0 & (1 << capability as u8) != 0
+    }
+
+    fn iter(self) -> impl Iterator<Item = Capability> {
+        let all = Capability::SINCE
+            .into_iter()
+            .map(|(capability, _)| capability);
+        all.filter(move |capability| self.contains(*capability))
+    }
+
+    /// Reads well-formed JSON, if it is an object, without building a tree of it.
+    pub(crate) fn read(text: &str) -> Option<Self> {
+        let mut capabilities = Self::default();
+        screen(text, usize::MAX, |path, value| {
+            capabilities.note(path, value)
+        })
+        .ok()?;
+        text.starts_with('{').then_some(capabilities)
+    }
+
+    /// Takes one member. A member comes after all those inside it.
+    fn note(&mut self, path: &[Cow<'_, str>], value: &str) {
+        let capability = match path {
+            [top, id, key] if top == "extensions" && id == APPS && key == "mimeTypes" => {
+                let types: Vec<&RawValue> = serde_json::from_str(value).unwrap_or_default();
+                let mut types = types.into_iter().filter_map(|mime| json::text(mime.get()));
+                if !types.any(|mime| mime.replace(' ', "").eq_ignore_ascii_case(APPS_MIME_TYPE)) {
+                    return;
+                }
+                Capability::Apps
+            }
+            _ if !value.starts_with('{') => return,
+            [key] => match &**key {
+                // An elicitation capability that names no mode means forms.
+                "elicitation" if !self.contains(Capability::UrlElicitation) => {
+                    Capability::FormElicitation
+                }
+                "sampling" => Capability::Sampling,
+                "roots" => Capability::Roots,
+                _ => return,
+            },
+            [top, key] => match (&**top, &**key) {
+                ("elicitation", "form") => Capability::FormElicitation,
+                ("elicitation", "url") => Capability::UrlElicitation,
+                ("sampling", "tools") => Capability::SamplingTools,
+                ("extensions", TASKS) => Capability::Tasks,
+                _ => return,
+            },
+            _ => return,
+        };
+        self.0 |= 1 << capability as u8;
+    }
+
+    pub(crate) fn to_json(self) -> Value {
+        let mut declared = json!({});
+        for capability in self.iter() {
+            match capability {
+                Capability::FormElicitation => declared["elicitation"]["form"] = json!({}),
+                Capability::UrlElicitation => declared["elicitation"]["url"] = json!({}),
+                Capability::Sampling => declared["sampling"] = json!({}),
+                Capability::SamplingTools => declared["sampling"]["tools"] = json!({}),
+                Capability::Roots => declared["roots"] = json!({}),
+                Capability::Apps => {
+                    declared["extensions"][APPS] = json!({ "mimeTypes": [APPS_MIME_TYPE] })
+                }
+                Capability::Tasks => declared["extensions"][TASKS] = json!({}),
+            }
         }
+        json::sorted(declared)
+    }
+}
+
+impl FromIterator<Capability> for ClientCapabilities {
+    fn from_iter<I: IntoIterator<Item = Capability>>(capabilities: I) -> Self {
+        Self(
+            capabilities
+                .into_iter()
+                .fold(0, |bits, capability| bits | 1 << capability as u8),
+        )
+    }
+}
+
+impl Serialize for ClientCapabilities {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ClientCapabilities {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Value::deserialize(deserializer)?.to_string();
+        Self::read(&text).ok_or_else(|| D::Error::custom("capabilities must be an object"))
+    }
+}
+
+impl fmt::Debug for ClientCapabilities {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
     }
 }
 
@@ -47,7 +165,7 @@ impl Capability {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Client {
     pub(crate) version: Version,
-    pub(crate) capabilities: u8,
+    pub(crate) capabilities: ClientCapabilities,
 }
 
 impl Client {
@@ -56,58 +174,32 @@ impl Client {
         self.version
     }
 
-    /// Whether it declared `capability`, under a revision that has it.
-    pub fn supports(self, capability: Capability) -> bool {
-        self.capabilities & (1 << capability as u8) != 0
+    /// The capabilities that it declared, apart from those that its revision lacks.
+    pub fn capabilities(self) -> ClientCapabilities {
+        self.capabilities
     }
 
-    pub(crate) fn negotiate(version: Version, declared: &Value) -> Self {
-        let (elicitation, sampling, extensions) = (
-            &declared["elicitation"],
-            &declared["sampling"],
-            &declared["extensions"],
-        );
-        let url = elicitation["url"].is_object();
-        // An elicitation capability that names no mode means forms.
-        let form = elicitation["form"].is_object() || (elicitation.is_object() && !url);
-        let mime_types = extensions[APPS]["mimeTypes"]
-            .as_array()
+    /// Whether `capability` is among its [`capabilities`](Self::capabilities).
+    pub fn supports(self, capability: Capability) -> bool {
+        self.capabilities.contains(capability)
+    }
+
+    pub(crate) fn negotiate(version: Version, declared: ClientCapabilities) -> Self {
+        let offered = Capability::SINCE
             .into_iter()
-            .flatten();
-        let apps = mime_types
-            .filter_map(Value::as_str)
-            .any(|mime| mime.replace(' ', "").eq_ignore_ascii_case(APPS_MIME_TYPE));
-        let capabilities = [
-            (Capability::FormElicitation, form, Version::V2025_06_18),
-            (Capability::UrlElicitation, url, Version::V2025_11_25),
-            (
-                Capability::Sampling,
-                sampling.is_object(),
-                Version::V2025_03_26,
-            ),
-            (
-                Capability::SamplingTools,
-                sampling["tools"].is_object(),
-                Version::V2025_11_25,
-            ),
-            (
-                Capability::Roots,
-                declared["roots"].is_object(),
-                Version::V2025_03_26,
-            ),
-            (Capability::Apps, apps, Version::V2025_03_26),
-            (
-                Capability::Tasks,
-                extensions[TASKS].is_object(),
-                Version::V2026_07_28,
-            ),
-        ]
-        .into_iter()
-        .filter(|&(_, declared, since)| declared && version >= since)
-        .fold(0, |bits, (capability, ..)| bits | 1 << capability as u8);
+            .filter(|(_, since)| version >= *since);
+        let offered = ClientCapabilities::from_iter(offered.map(|(capability, _)| capability));
         Self {
             version,
-            capabilities,
+            capabilities: ClientCapabilities(declared.0 & offered.0),
         }
+    }
+
+    /// Demands that it has `capability`.
+    pub(crate) fn require(self, capability: Capability) -> Result<(), RpcError> {
+        self.supports(capability).then_some(()).ok_or_else(|| {
+            let required = ClientCapabilities::from_iter([capability]);
+            RpcError::missing_capability(required.to_json(), self.version)
+        })
     }
 }

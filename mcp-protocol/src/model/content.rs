@@ -1,8 +1,8 @@
 //! The blocks that tool results and prompts are made of.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::Serialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
 
 use crate::{
     model::{Resource, ResourceContents, Role},
@@ -10,15 +10,17 @@ use crate::{
 };
 
 /// A block of text, an image, a sound, an embedded resource or a link to one.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Content {
     #[serde(flatten)]
     block: Block,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Box<Annotations>>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<Box<Map<String, Value>>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     tag = "type",
     rename_all = "snake_case",
@@ -29,22 +31,31 @@ enum Block {
     Image { data: String, mime_type: String },
     Audio { data: String, mime_type: String },
     Resource { resource: Box<ResourceContents> },
-    ResourceLink(serde_json::Map<String, Value>),
+    ResourceLink(Map<String, Value>),
 }
 
 /// Whom content is for, and how much it matters.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Annotations {
     /// The roles that it is meant for; empty means all.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub audience: Vec<Role>,
     /// From 0 (optional) to 1 (needed).
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "priority",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub priority: Option<f64>,
     /// When it last changed, in ISO 8601.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_modified: Option<String>,
+}
+
+/// Inside a flattened struct, a plain `f64` cannot be read under `arbitrary_precision`.
+fn priority<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    Ok(Option::<Number>::deserialize(deserializer)?.and_then(|number| number.as_f64()))
 }
 
 impl Content {
@@ -52,6 +63,7 @@ impl Content {
         Self {
             block,
             annotations: None,
+            meta: None,
         }
     }
 
@@ -89,10 +101,14 @@ impl Content {
             .as_object()
             .cloned()
             .unwrap_or_default();
-        members.retain(|member, _| member != "annotations");
+        members.retain(|member, _| !matches!(&**member, "annotations" | "_meta"));
+        let meta = Some(&resource.about.meta).filter(|meta| !meta.is_empty());
         Self {
             block: Block::ResourceLink(members),
             annotations: resource.data.annotations.clone().map(Box::new),
+            meta: meta
+                .and_then(|meta| json::to_value(meta).as_object().cloned())
+                .map(Box::new),
         }
     }
 
@@ -101,6 +117,14 @@ impl Content {
         Self {
             annotations: Some(Box::new(annotations)),
             ..self
+        }
+    }
+
+    /// Its text, if it is a block of text.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.block {
+            Block::Text { text } => Some(text),
+            _ => None,
         }
     }
 
@@ -119,6 +143,7 @@ impl Content {
             Self {
                 block: Block::Text { text },
                 annotations: None,
+                meta: None,
             } => Self::write_text(out, text),
             _ => json::write(out, self),
         }

@@ -3,7 +3,7 @@
 use std::{error::Error, fmt};
 
 use ref_cast::RefCast;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::wire::json;
@@ -12,7 +12,7 @@ use crate::wire::json;
 ///
 /// A tool reports it as `isError` with the text `{"ok": false, "error": {code, message, details?}}`,
 /// so that the model can act on it. Other methods report it as a JSON-RPC error.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Failure {
     /// A constant for programs, such as `VERSION_CONFLICT`.

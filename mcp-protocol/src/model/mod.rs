@@ -22,7 +22,7 @@ pub use self::{
     arguments::Arguments,
     caller::Caller,
     change::Change,
-    client::{Capability, Client},
+    client::{Capability, Client, ClientCapabilities},
     content::{Annotations, Content},
     description::{CacheHint, Icon, Theme},
     failure::Failure,

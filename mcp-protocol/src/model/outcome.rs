@@ -2,8 +2,8 @@
 
 use std::error::Error;
 
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
     model::{
@@ -52,7 +52,8 @@ impl Outcome {
 }
 
 /// The result of a tool.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Members", into = "Members")]
 pub struct ToolResult {
     pub(crate) content: Vec<Content>,
     /// JSON text.
@@ -150,6 +151,43 @@ impl ToolResult {
     /// Whether it reports an error.
     pub fn is_error(&self) -> bool {
         self.is_error
+    }
+}
+
+/// A [`ToolResult`] as JSON. A server writes its own results more directly, in `server::result`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Members {
+    content: Vec<Content>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_content: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_error: bool,
+    #[serde(rename = "_meta", skip_serializing_if = "Map::is_empty")]
+    meta: Map<String, Value>,
+}
+
+impl From<Members> for ToolResult {
+    fn from(members: Members) -> Self {
+        Self {
+            content: members.content,
+            structured: members.structured_content.map(|json| json.get().to_owned()),
+            is_error: members.is_error,
+            meta: members.meta,
+        }
+    }
+}
+
+impl From<ToolResult> for Members {
+    fn from(result: ToolResult) -> Self {
+        Self {
+            content: result.content,
+            structured_content: result
+                .structured
+                .and_then(|json| RawValue::from_string(json).ok()),
+            is_error: result.is_error,
+            meta: result.meta,
+        }
     }
 }
 

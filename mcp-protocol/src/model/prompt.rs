@@ -1,6 +1,6 @@
 //! The definition of a prompt, and what getting one gives.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::{
@@ -9,11 +9,11 @@ use crate::model::{
 };
 
 /// A prompt, as `prompts/list` shows it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
     #[serde(flatten)]
     pub(crate) about: Description,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     arguments: Vec<Value>,
     #[serde(skip)]
     pub(crate) schema: Option<Value>,
@@ -77,7 +77,7 @@ impl Prompt {
 }
 
 /// Who says a message, or whom content is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// The person.
@@ -87,7 +87,7 @@ pub enum Role {
 }
 
 /// One message of a prompt.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PromptMessage {
     role: Role,
     pub(crate) content: Content,

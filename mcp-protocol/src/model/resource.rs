@@ -1,7 +1,7 @@
 //! The definitions of resources and resource templates, and their contents.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A resource at a fixed URI, as `resources/list` shows it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Resource {
     pub(crate) uri: String,
@@ -33,7 +33,7 @@ pub struct Resource {
 /// `{+a}` (across segments), `{/a}`, `{.a}`, `{#a}`, and `{?a,b}` at the end. Values are
 /// percent-decoded, and each variable appears once. A URI matches nothing if it has a `..` segment
 /// before its query, escaped or not, or would give a path variable one.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceTemplate {
     pub(crate) uri_template: String,
@@ -47,7 +47,7 @@ pub struct ResourceTemplate {
     pub(crate) argument_type: Option<ArgumentType>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Data {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -155,7 +155,7 @@ impl ResourceTemplate {
 }
 
 /// What reading a resource gives: text or bytes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceContents {
     uri: String,
@@ -163,11 +163,11 @@ pub struct ResourceContents {
     pub(crate) mime_type: Option<String>,
     #[serde(flatten)]
     payload: Payload,
-    #[serde(rename = "_meta", skip_serializing_if = "Map::is_empty")]
+    #[serde(default, rename = "_meta", skip_serializing_if = "Map::is_empty")]
     meta: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Payload {
     Text(String),

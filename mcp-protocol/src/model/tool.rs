@@ -1,6 +1,6 @@
 //! The definition of a tool.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::{
@@ -15,7 +15,7 @@ use crate::model::{
 /// let schema = json!({ "type": "object", "properties": { "city": { "type": "string" } } });
 /// let tool = mcp_protocol::Tool::new("weather", schema).description("Today's weather.");
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tool {
     #[serde(flatten)]
@@ -36,7 +36,8 @@ pub struct Tool {
 }
 
 /// What a tool does to its world. Clients use it to decide when to ask the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ToolHints {
     /// It changes nothing.
     #[serde(rename = "readOnlyHint")]
@@ -52,6 +53,18 @@ pub struct ToolHints {
     pub open_world: bool,
 }
 
+/// The specification's defaults, which assume the worst.
+impl Default for ToolHints {
+    fn default() -> Self {
+        Self {
+            read_only: false,
+            destructive: true,
+            idempotent: false,
+            open_world: true,
+        }
+    }
+}
+
 /// What a handler may change, which decides how its call may be ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effects {
@@ -61,7 +74,7 @@ pub(crate) enum Effects {
 }
 
 /// Whether a call of a tool may become a task.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TaskSupport {
     /// It never does.
@@ -102,6 +115,11 @@ impl Tool {
     }
 
     described!();
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.about.name
+    }
 
     /// Names the Rust type that the input schema was derived from.
     pub fn argument_type(mut self, argument_type: ArgumentType) -> Self {

@@ -1,11 +1,11 @@
 //! The 2025 revisions: `initialize` settles the terms for a session.
 
 use http::StatusCode;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::{Dispatch, Link, Negotiated};
 use crate::{
-    model::{Client, LogLevel},
+    model::{Client, ClientCapabilities, LogLevel},
     server::{
         Context, KeyRing, Server, Step,
         session::{Session, SessionChange, SessionId, SessionUpdate},
@@ -14,7 +14,7 @@ use crate::{
         Reply, Version,
         headers::{self, SESSION},
         json,
-        message::{Request, optional, required, required_text},
+        message::{Request, required, required_text},
         reply::{Detail, Prepared},
         rpc::{Id, RpcError},
     },
@@ -32,14 +32,14 @@ impl Server {
         let version = Version::parse(asked.as_bytes())
             .filter(|version| version.is_legacy())
             .unwrap_or(Version::V2025_11_25);
-        let declared: Map<String, Value> =
-            optional(request.params.capabilities, "capabilities")?.unwrap_or_default();
+        let declared = ClientCapabilities::read(request.params.capabilities.unwrap_or("{}"))
+            .ok_or_else(|| RpcError::invalid_params("`capabilities` must be an object"))?;
         let session = opened.insert(Session {
             id: link.connection.map_or_else(
                 || SessionId::new((context.entropy)(), context.caller),
                 |(id, _)| id,
             ),
-            client: Client::negotiate(version, &declared.into()),
+            client: Client::negotiate(version, declared),
             revision: self.catalog().0.revision_digest,
             expires_at: context.now + self.limits().session_lifetime,
         });

@@ -1,12 +1,12 @@
 //! 2026-07-28: each request brings its own terms.
 
 use http::StatusCode;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Dispatch, Link, Negotiated};
 use crate::{
     catalog::Stamp,
-    model::{Capability, Client},
+    model::{Capability, Client, ClientCapabilities},
     server::{
         Context, Server, Step,
         listener::{Interests, Listener},
@@ -74,7 +74,7 @@ impl Dispatch<'_> {
         let Object(mut interests): Object<Interests> =
             optional(request.params.notifications, "notifications")?.unwrap_or_default();
         if interests.task_ids.take().is_some_and(|ids| !ids.is_empty()) {
-            demand(terms.client, Capability::Tasks)?;
+            terms.client.require(Capability::Tasks)?;
         }
         if let Some(uris) = &mut interests.resource_subscriptions {
             if uris.len() > server.limits().subscriptions {
@@ -95,7 +95,7 @@ impl Dispatch<'_> {
             context,
             ..
         } = *self;
-        demand(terms.client, Capability::Tasks)?;
+        terms.client.require(Capability::Tasks)?;
         let task_id = required_text(request.params.task_id, "taskId")?.into_owned();
         // It becomes a key in the host's store.
         if unhex(&task_id).is_none() {
@@ -131,17 +131,16 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
     if version != VERSION.as_str() {
         return Err(RpcError::unsupported_version(&version));
     }
-    let capabilities = "_meta: io.modelcontextprotocol/clientCapabilities";
-    let client = match request.meta.capabilities {
-        Some("{}") => Client {
-            version: VERSION,
-            capabilities: 0,
-        },
-        _ => Client::negotiate(
-            VERSION,
-            &Value::Object(required(request.meta.capabilities, capabilities)?),
-        ),
-    };
+    let declared = request
+        .meta
+        .capabilities
+        .and_then(ClientCapabilities::read)
+        .ok_or_else(|| {
+            RpcError::invalid_params(
+                "`_meta: io.modelcontextprotocol/clientCapabilities` must be an object",
+            )
+        })?;
+    let client = Client::negotiate(VERSION, declared);
     if let Some(headers) = link.headers {
         headers::check(headers, &headers::METHOD, &request.method)?;
         let name = match &*request.method {
@@ -163,14 +162,4 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
         session: link.connection.map(|(id, _)| id),
         log_level,
     })
-}
-
-pub(super) fn demand(client: Client, capability: Capability) -> Result<(), RpcError> {
-    match client.supports(capability) {
-        true => Ok(()),
-        false => Err(RpcError::missing_capability(
-            capability.declaration(),
-            client.version,
-        )),
-    }
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dispatch, attempt::Attempt, modern::demand};
+use super::{Dispatch, attempt::Attempt};
 use crate::{
     catalog::{Found, ItemKind, Mirrored},
     model::{Arguments, Capability, TaskSupport},
@@ -69,10 +69,10 @@ impl Dispatch<'_> {
         }
         .within_scope(|attempt| {
             if found.entry.app_only {
-                demand(terms.client, Capability::Apps)?;
+                terms.client.require(Capability::Apps)?;
             }
             if found.entry.task == TaskSupport::Required {
-                demand(terms.client, Capability::Tasks)?;
+                terms.client.require(Capability::Tasks)?;
             }
             let arguments = match attempt.sent_arguments() {
                 Ok(arguments) => arguments,

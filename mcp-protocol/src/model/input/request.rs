@@ -89,12 +89,7 @@ impl InputRequest {
 
     /// Demands that `client` can be asked this.
     pub(super) fn check(&self, client: Client) -> Result<(), RpcError> {
-        if !client.supports(self.capability()) {
-            return Err(RpcError::missing_capability(
-                self.capability().declaration(),
-                client.version,
-            ));
-        }
+        client.require(self.capability())?;
         if let Some(schema) = self.params.get("requestedSchema") {
             return form::check(schema, client.version).map_err(RpcError::internal);
         }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use self::record::{SessionChange, too_many_subscriptions};
 pub(crate) use self::record::{SessionRecord, SessionUpdate};
 use crate::{
-    model::{Caller, Client},
+    model::{Caller, Client, ClientCapabilities},
     server::KeyRing,
     wire::{Version, hex::hex},
 };
@@ -65,7 +65,7 @@ impl Session {
             .iter()
             .take_while(|version| **version != self.client.version)
             .count() as u8;
-        let head = [FORMAT, version, self.client.capabilities];
+        let head = [FORMAT, version, self.client.capabilities.0];
         let payload = [
             &head[..],
             &self.id.0,
@@ -101,7 +101,7 @@ impl Session {
             id: SessionId(*id),
             client: Client {
                 version: *VERSIONS.get(usize::from(*version))?,
-                capabilities: *capabilities,
+                capabilities: ClientCapabilities(*capabilities),
             },
             revision: revision.try_into().ok()?,
             expires_at: Timestamp::from_millis(u64::from_be_bytes(*expires_at)),
