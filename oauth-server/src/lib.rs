@@ -6,7 +6,7 @@
 //! A request becomes a series of steps. The host does each one, with any runtime or none:
 //!
 //! ```text
-//!                  ┌─▶ Load ─────────────────────────────────┐
+//!                  ┌─▶ Load, Scan ───────────────────────────┐
 //!                  ├─▶ Identify, SignIn, Approve, Admit ─────┤
 //!  Server::handle ─┼─▶ Fetch ────────────────────────────────┤ answer
 //!        ▲         ├─▶ Commit ── conflict ───────────────────┤
@@ -29,13 +29,13 @@
 //! use http::{HeaderMap, Request, Response};
 //! use oauth_server::store::Table;
 //! use oauth_server::{
-//!     Access, BearerError, Config, Context, Entropy, KeyRing, Rotation, Server, Session, Site,
+//!     Access, BearerError, Config, Context, Entropy, KeyRing, Rotation, Server, Session, Tenant,
 //!     Step, Timestamp, Verdict,
 //! };
 //!
 //! struct App {
 //!     server: Server,
-//!     site: Site,
+//!     tenant: Tenant,
 //!     store: Table,
 //! }
 //!
@@ -46,13 +46,13 @@
 //!         }
 //!         match self.access(request.headers()) {
 //!             Ok(access) => Response::new(format!("Hello, {}", access.holder.subject).into()),
-//!             Err(error) => self.server.refuse_bearer(&self.site, &error),
+//!             Err(error) => self.server.refuse_bearer(&self.tenant, &error),
 //!         }
 //!     }
 //!
 //!     fn oauth(&mut self, request: &Request<Bytes>) -> Response<Bytes> {
 //!         let context = Context {
-//!             site: self.site.clone(),
+//!             tenant: self.tenant.clone(),
 //!             now: now(),
 //!             entropy: Entropy::new(random()),
 //!             peer: None,
@@ -63,6 +63,10 @@
 //!                 Step::Load(ask) => {
 //!                     let records = self.store.load(&ask.question().keys);
 //!                     ask.answer(Ok(records))
+//!                 }
+//!                 Step::Scan(ask) => {
+//!                     let page = self.store.scan(ask.question());
+//!                     ask.answer(Ok(page))
 //!                 }
 //!                 Step::Commit(ask) => {
 //!                     let outcome = self.store.commit(ask.question().clone());
@@ -82,7 +86,7 @@
 //!     }
 //!
 //!     fn access(&mut self, headers: &HeaderMap) -> Result<Access, BearerError> {
-//!         let bearer = self.server.bearer(&self.site, headers)?;
+//!         let bearer = self.server.bearer(&self.tenant, headers)?;
 //!         let record = self.store.load(&[bearer.key().to_owned()]).remove(0);
 //!         let mut access = bearer.check(record.as_ref(), now())?;
 //!         if let Some(last_use) = access.last_use.take() {
@@ -104,7 +108,7 @@
 //! let mut app = App {
 //!     // Keep the key: every replica and every restart needs the same one.
 //!     server: Server::new(Config::new("Todo", Rotation::Strict), KeyRing::new(random()))?,
-//!     site: Site::new("https://todo.example.com")?,
+//!     tenant: Tenant::single("https://todo.example.com")?,
 //!     store: Table::new(),
 //! };
 //! assert_eq!(app.respond(Request::default()).status(), 401);
@@ -122,8 +126,8 @@
 //! ```
 //!
 //! A real host also stops reading a body at `Limits::body`, checks the scopes and the user of each
-//! `Access`, carries out `Done::repair` when a user's record is damaged, and now and then removes
-//! expired records. [`store::conformance`] tests its store.
+//! `Access`, and now and then removes expired records.
+//! [`store::conformance`] tests its store.
 //!
 //! # Non-goals
 //!
@@ -132,10 +136,7 @@
 //!
 //! # Features
 //!
-//! | Feature | |
-//! |---|---|
-//! | `endpoints` (default) | The server. Without it, only [`store`] is compiled. |
-//! | `testing` | A host, a browser, a client and a simulation of replicas, for tests and campaigns. |
+//! `testing` adds a host, a browser, a client and a simulation of replicas, for tests and campaigns.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -143,37 +144,31 @@ pub use mcp_foundation::store;
 #[cfg(feature = "testing")]
 pub mod testing;
 
-#[cfg(feature = "endpoints")]
 mod browser;
-#[cfg(feature = "endpoints")]
 mod client;
-#[cfg(feature = "endpoints")]
 mod endpoint;
-#[cfg(feature = "endpoints")]
 mod engine;
-#[cfg(feature = "endpoints")]
 mod grant;
-#[cfg(feature = "endpoints")]
 mod message;
-#[cfg(feature = "endpoints")]
 mod resource;
-#[cfg(feature = "endpoints")]
 mod server;
-#[cfg(feature = "endpoints")]
 mod settings;
 
-#[cfg(feature = "endpoints")]
 pub use {
-    browser::{Theme, page},
+    browser::{Theme, cookies, page},
     client::Client,
     engine::{
         Approval, Ask, Context, Credentials, DocumentRequest, Done, Failure, Holder, HostError,
-        Load, Session, Step, Sweep, SweepAsk, Verdict, Visitor,
+        Load, Session, Step, Verdict, Visitor,
     },
-    grant::{Event, EventKind, Revocation},
+    grant::{Event, EventKind, Revocation, revoke_everyone},
+    mcp_foundation::{
+        ConfigError,
+        http::{PublicUrl, Route, Routes, Tenant},
+    },
     resource::{Access, Bearer, BearerError, Challenge, Resource, grant_allows},
     server::Server,
-    settings::{Config, ConfigError, Limits, Scope, SignIn, Site},
+    settings::{Config, Limits, Scope, SignIn},
     token_rotation::{
         Entropy, FamilyId as GrantId, KeyRing, Lifetimes, Rotation, Scopes, Timestamp,
     },

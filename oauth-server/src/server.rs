@@ -6,23 +6,27 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
 use token_rotation::{KeyRing, Policy};
 
-use crate::browser::Throttle;
 use crate::client::Directory;
-use crate::endpoint::Route;
-use crate::engine::{Decision, Flow, Run};
+use crate::endpoint::Endpoint;
+use crate::engine::{Decision, Flow, Memory, Run};
 use crate::grant::{Account, Prefixes};
 use crate::message::Refusal;
 use crate::settings::Paths;
-use crate::{Bearer, BearerError, Config, ConfigError, Context, Failure, Resource, Site, Step};
+use crate::{
+    Bearer, BearerError, Config, ConfigError, Context, Failure, Resource, Routes, Step, Tenant,
+};
 
 /// Checked settings and keys. Clones share them.
 ///
-/// All that lasts is in the store. A server remembers only failed sign-ins and fetched client
-/// documents, both bounded, so any replica can answer any request.
+/// All that lasts is in the store. A server remembers only a few counts and fetched client
+/// documents, all bounded, so any replica can answer any request.
 #[derive(Clone)]
-pub struct Server(pub(crate) Arc<Shared>);
+pub struct Server {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) memory: Arc<Memory>,
+}
 
-pub(crate) struct Shared {
+pub(crate) struct Settings {
     pub(crate) config: Config,
     pub(crate) keys: KeyRing,
     pub(crate) policy: Policy,
@@ -30,7 +34,7 @@ pub(crate) struct Shared {
     pub(crate) prefixes: Prefixes,
     pub(crate) resource: Resource,
     pub(crate) clients: Directory,
-    pub(crate) throttle: Mutex<Throttle>,
+    pub(crate) routes: Routes<Endpoint>,
 }
 
 impl Server {
@@ -38,22 +42,31 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// Names the first setting that cannot be used, and its mend.
+    /// Names the first setting that cannot be used, and how to fix it.
     pub fn new(config: Config, keys: KeyRing) -> Result<Self, ConfigError> {
         config.check()?;
         let paths = Paths::new(&config)?;
         let prefixes = Prefixes::new(&config.namespace);
-        let server = Self(Arc::new(Shared {
+        let policy = Policy::new(config.rotation, config.lifetimes).map_err(|error| {
+            let field = format!("lifetimes.{}", error.field);
+            ConfigError::new(field, format!("must be {}", error.range))
+        })?;
+        let resource = Resource::own(config.name.clone(), &paths.resource, config.scopes.clone())?;
+        let settings = Settings {
             keys,
-            policy: Policy::new(config.rotation, config.lifetimes)?,
-            resource: Resource::own(config.name.clone(), &paths.resource, config.scopes.clone())?,
+            policy,
+            routes: Endpoint::table(&config, &paths, &resource)?,
+            resource,
             clients: Directory::new(&config, &prefixes)?,
             prefixes,
-            throttle: Mutex::default(),
             paths,
             config,
-        }));
-        if server.serves(&server.0.paths.resource) {
+        };
+        let server = Self {
+            settings: Arc::new(settings),
+            memory: Arc::default(),
+        };
+        if server.serves(&server.settings.paths.resource) {
             return Err(ConfigError::new(
                 "resource_path",
                 "is an OAuth endpoint; choose another",
@@ -64,54 +77,51 @@ impl Server {
 
     /// The settings.
     pub fn config(&self) -> &Config {
-        &self.0.config
+        &self.settings.config
     }
 
     /// The protected resource, for its challenges.
     pub fn resource(&self) -> &Resource {
-        &self.0.resource
+        &self.settings.resource
     }
 
     /// The path of the page where users manage their grants.
     pub fn inbox_path(&self) -> &str {
-        &self.0.paths.inbox
+        &self.settings.paths.inbox
     }
 
     /// The path of the inbox's JSON API.
     pub fn grants_path(&self) -> &str {
-        &self.0.paths.grants
+        &self.settings.paths.grants
     }
 
-    /// Every path to route here. One ends in `{id}`, which stands for any one segment.
-    pub fn paths(&self) -> Vec<String> {
-        let mut paths = self.0.resource.paths();
-        paths.extend(Route::table(&self.0).map(|(path, _)| path.to_owned()));
-        paths.push(format!("{}/{{id}}", self.0.paths.grants));
-        paths
+    /// The paths to send to [`Server::handle`].
+    pub fn routes(&self) -> &Routes<impl Sized + use<>> {
+        &self.settings.routes
     }
 
-    /// Whether `path` is one of [`Server::paths`], with or without a final slash.
+    /// Whether `path` is one of [`Server::routes`].
     pub fn serves(&self, path: &str) -> bool {
-        Route::of(&self.0, path) != Route::Unknown
+        self.settings.routes.find(path).is_some()
     }
 
     /// Starts to answer a request. A path that is not served gets 404.
     pub fn handle(&self, context: Context, request: &Request<Bytes>) -> Step {
-        let route = Route::of(&self.0, request.uri().path());
+        let route = Endpoint::of(&self.settings, request.uri().path());
         let request = request.clone();
         Flow::start(
             self,
             context,
             move |run| route.answer(run, &request),
-            move |server, refusal, _| route.refuse(&server.0, refusal),
+            move |server, refusal, _| route.refuse(&server.settings, refusal),
         )
     }
 
     /// The 413 for a request to `path`, for a host that stopped reading at
     /// [`Limits::body`](crate::Limits::body).
     pub fn refuse_oversized(&self, path: &str) -> Response<Bytes> {
-        let refusal = Refusal::oversized_body(self.0.config.limits.body);
-        Route::of(&self.0, path).refuse(&self.0, &refusal)
+        let refusal = Refusal::oversized_body(self.settings.config.limits.body);
+        Endpoint::of(&self.settings, path).refuse(&self.settings, &refusal)
     }
 
     /// Starts the bearer check for a request to the resource.
@@ -119,21 +129,21 @@ impl Server {
     /// # Errors
     ///
     /// If the headers have no token, or one that cannot be ours.
-    pub fn bearer(&self, site: &Site, headers: &HeaderMap) -> Result<Bearer, BearerError> {
-        Bearer::read(self, site, headers)
+    pub fn bearer(&self, tenant: &Tenant, headers: &HeaderMap) -> Result<Bearer, BearerError> {
+        Bearer::read(self, tenant, headers)
     }
 
     /// The 401 that starts a client's sign-in, or the 503 for a fault, open to any origin. A host
     /// with a format of its own for errors needs only [`Resource::challenge`].
-    pub fn refuse_bearer(&self, site: &Site, error: &BearerError) -> Response<Bytes> {
-        error.response(&self.0.resource, site)
+    pub fn refuse_bearer(&self, tenant: &Tenant, error: &BearerError) -> Response<Bytes> {
+        error.response(&self.settings.resource, tenant)
     }
 
     /// Ends every grant, unredeemed code and open consent page of a user, as after a password
     /// reset. The result is the number of grants that were live. A replica whose clock is behind
     /// refuses this user's consent until it has caught up with `context`.
     ///
-    /// To do this for all users, see [`Sweep::revoke_everyone`](crate::Sweep::revoke_everyone).
+    /// To do this for all users, see [`revoke_everyone`](crate::revoke_everyone).
     pub fn revoke_all(&self, context: Context, subject: &str) -> Step<Result<usize, Failure>> {
         self.on_account(context, subject, Account::revoke_all)
     }
@@ -167,7 +177,7 @@ impl Server {
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Server")
-            .field("name", &self.0.config.name)
+            .field("name", &self.settings.config.name)
             .finish_non_exhaustive()
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use mcp_foundation::base64url;
 use serde::{Deserialize, Serialize};
 
-use crate::{AccessToken, Context, Digest, Key, Pair, RefreshToken, Secret, Timestamp, encoding};
+use crate::{AccessToken, Context, Digest, Key, Pair, RefreshToken, Secret, Timestamp};
 
 /// A rotation keeps this many live access tokens, its own included.
 const KEPT_BY_ROTATION: usize = 16;
@@ -39,7 +40,7 @@ pub struct Authority {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Entry {
     digest: Digest,
-    #[serde(with = "encoding")]
+    #[serde(with = "base64url")]
     salt: [u8; 12],
     expires_at: Timestamp,
     cap: Option<Scopes>,

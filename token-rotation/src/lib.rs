@@ -112,13 +112,10 @@
 
 mod access;
 mod chain;
-mod encoding;
 mod family;
-mod keys;
 mod link;
 mod outcome;
 mod policy;
-mod secret;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod token;
@@ -126,9 +123,7 @@ mod token;
 pub use access::{AccessList, Authority, Scopes};
 pub use chain::Chain;
 pub use family::{Context, Family};
-pub use keys::{Key, KeyId, KeyRing};
-pub use mcp_foundation::Timestamp;
+pub use mcp_foundation::{Digest, Entropy, Key, KeyId, KeyRing, Secret, Timestamp};
 pub use outcome::{Issue, Outcome, Pair, Refusal};
 pub use policy::{Lifetimes, Policy, PolicyError, Rotation};
-pub use secret::{Digest, Entropy, Secret};
 pub use token::{AccessToken, FamilyId, MalformedToken, RefreshToken};

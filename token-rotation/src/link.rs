@@ -1,19 +1,20 @@
 //! The envelope that leads from a spent refresh token to its successor.
 
 use aes_gcm::{AeadInOut, Aes256Gcm, KeyInit};
+use mcp_foundation::base64url;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::{Context, Key, KeyId, KeyRing, RefreshToken, Secret, Timestamp, encoding};
+use crate::{Context, Key, KeyId, KeyRing, RefreshToken, Secret, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Link {
     key: KeyId,
-    #[serde(with = "encoding")]
+    #[serde(with = "base64url")]
     nonce: [u8; 12],
-    #[serde(with = "encoding")]
+    #[serde(with = "base64url")]
     sealed: [u8; 32],
-    #[serde(with = "encoding")]
+    #[serde(with = "base64url")]
     tag: [u8; 16],
     /// When the successor would have expired.
     pub(crate) expires_at: Timestamp,
@@ -26,7 +27,7 @@ impl Link {
         spent: &RefreshToken,
         expires_at: Timestamp,
     ) -> Option<(Self, RefreshToken)> {
-        let draw = |purpose| cx.entropy.0.derive(purpose, &[spent.secret.bytes()]);
+        let draw = |purpose| cx.entropy.draw_for(purpose, &[spent.secret.bytes()]);
         let successor = successor(spent, draw("successor"))?;
         // Racing requests seal different successors under one key, so the nonce is drawn too.
         let nonce = draw("link nonce").prefix();

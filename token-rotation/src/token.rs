@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use mcp_foundation::base64url;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::{Digest, Secret, encoding};
+use crate::{Digest, Secret};
 
 /// The text is not a token or id that this crate wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,17 +16,17 @@ pub struct MalformedToken;
 
 /// Where a family is stored. It is no secret: it is cut from a digest of the family's handle.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct FamilyId(#[serde(with = "encoding")] pub(crate) [u8; 18]);
+pub struct FamilyId(#[serde(with = "base64url")] pub(crate) [u8; 18]);
 
 impl FamilyId {
     pub(crate) fn of(handle: &Digest) -> Self {
-        Self(std::array::from_fn(|i| handle.0[i]))
+        Self(std::array::from_fn(|i| handle.bytes()[i]))
     }
 }
 
 impl fmt::Display for FamilyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&encoding::encode(&self.0))
+        f.write_str(&base64url::encode(&self.0))
     }
 }
 
@@ -39,7 +40,7 @@ impl FromStr for FamilyId {
     type Err = MalformedToken;
 
     fn from_str(text: &str) -> Result<Self, MalformedToken> {
-        encoding::decode(text).map(Self).ok_or(MalformedToken)
+        base64url::decode(text).map(Self).ok_or(MalformedToken)
     }
 }
 
@@ -71,7 +72,7 @@ impl FromStr for RefreshToken {
     type Err = MalformedToken;
 
     fn from_str(text: &str) -> Result<Self, MalformedToken> {
-        let bytes = Zeroizing::new(encoding::decode::<72>(text).ok_or(MalformedToken)?);
+        let bytes = Zeroizing::new(base64url::decode::<72>(text).ok_or(MalformedToken)?);
         Ok(Self {
             handle: Secret::new(part(&bytes[..32])?),
             generation: u64::from_be_bytes(part(&bytes[32..40])?),
@@ -103,7 +104,7 @@ impl FromStr for AccessToken {
     type Err = MalformedToken;
 
     fn from_str(text: &str) -> Result<Self, MalformedToken> {
-        let bytes = Zeroizing::new(encoding::decode::<50>(text).ok_or(MalformedToken)?);
+        let bytes = Zeroizing::new(base64url::decode::<50>(text).ok_or(MalformedToken)?);
         Ok(Self {
             family: FamilyId(part(&bytes[..18])?),
             secret: Secret::new(part(&bytes[18..])?),
@@ -112,7 +113,7 @@ impl FromStr for AccessToken {
 }
 
 fn join(parts: &[&[u8]]) -> String {
-    encoding::encode(&Zeroizing::new(parts.concat()))
+    base64url::encode(&Zeroizing::new(parts.concat()))
 }
 
 fn part<const N: usize>(bytes: &[u8]) -> Result<[u8; N], MalformedToken> {

@@ -38,8 +38,7 @@ impl Services {
         {
             let Delegation { grant, scopes } = delegation;
             let record = crate::store::records::load(self.store(), grant).await?;
-            let now = oauth_server::Timestamp::from_millis(self.now().as_millis());
-            oauth_server::grant_allows(grant, record.as_ref(), scopes, now)
+            oauth_server::grant_allows(grant, record.as_ref(), scopes, self.now())
                 .map_err(StoreError::unavailable)
         }
         // An app that is built without OAuth has no grants.

@@ -21,7 +21,7 @@ use crate::{
     frames::FrameReader,
     runtime::{Alarm, within},
     shared::Shared,
-    store::records,
+    store::perform,
 };
 
 /// How long a hook has to roll back and report, once its handler has been dropped.
@@ -122,8 +122,7 @@ impl<S: Shareable, U: Shareable> Driver<S, U> {
             Action::Drop(ticket, reason) => return self.drop_handler(ticket, reason),
             Action::Store(ticket, operation) => {
                 let store = shared.store.clone();
-                let stored =
-                    async move { Event::Stored(records::perform(&*store, operation).await) };
+                let stored = async move { Event::Stored(perform(&*store, operation).await) };
                 return Some(Pending::new(ticket, stored));
             }
             Action::Publish(ticket, message) => {

@@ -69,7 +69,6 @@ mod lines;
 #[cfg(feature = "oauth")]
 pub mod oauth;
 mod peer;
-mod relay;
 mod runtime;
 mod services;
 mod shared;
@@ -79,6 +78,7 @@ mod tenant;
 pub use contract_revision::{Action, Contract, Kind, Mutation, Query, Step, Visibility, Workflow};
 #[cfg(feature = "views")]
 pub use mcp_apps as apps;
+pub use mcp_foundation::Relay;
 pub use mcp_protocol::{
     Activity, ActivityOutcome, Annotations, Answer, Arguments, CacheHint, Capability, Change,
     Completing, Content, Elicited, Failure, Icon, InputRequest, InputRequired, Invocation,
@@ -97,7 +97,6 @@ pub use self::http::{Admitted, Body, Mount, Route};
 pub use self::keys::{InvalidKey, KeyCheckError, KeyRing};
 pub use self::lines::Connection;
 pub use self::peer::Peer;
-pub use self::relay::Relay;
 pub use self::runtime::{BoxFuture, MaybeSend, MaybeSync, Runtime};
 pub use self::services::Services;
 pub use self::tenant::Tenant;

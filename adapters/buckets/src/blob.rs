@@ -66,7 +66,7 @@ impl Stores {
         let record = record::encode(&Loose {
             blob: blob.clone(),
             doomed: false,
-        });
+        })?;
         // With no check, it cannot conflict.
         let _ = self
             .records()
@@ -79,13 +79,17 @@ impl Stores {
     }
 
     /// Adds to `commit` that nothing refers to `blob` any more, and gives the key to collect.
-    pub(crate) fn release(&self, commit: Commit, blob: &str) -> (Commit, String) {
+    pub(crate) fn release(
+        &self,
+        commit: Commit,
+        blob: &str,
+    ) -> Result<(Commit, String), BucketError> {
         let key = self.loose_key(self.now, blob);
         let record = record::encode(&Loose {
             blob: blob.into(),
             doomed: true,
-        });
-        (commit.put(&key, record, None), key)
+        })?;
+        Ok((commit.put(&key, record, None), key))
     }
 
     /// Deletes the bytes of the [`Loose`] record at `key`, unless an object has claimed them.
@@ -96,7 +100,7 @@ impl Stores {
         let Loose { blob, doomed } = record::decode(&found)?;
         let path = Path::from(blob.as_str());
         if !doomed {
-            let record = record::encode(&Loose { blob, doomed: true });
+            let record = record::encode(&Loose { blob, doomed: true })?;
             let doom = Commit::new()
                 .check(key, Some(found.version))
                 .put(key, record, None);

@@ -2,14 +2,14 @@
 
 use std::mem::take;
 
-use mcp_backend::store::{Commit, Outcome};
+use mcp_backend::store::{Commit, Next, Transaction, perform};
 
 use crate::blob::Staged;
 use crate::record::{self, Loose, Stored, Tally};
 use crate::{BucketError, Space};
 
 /// Each conflict means that another write succeeded, so this many can race and all get through.
-pub(crate) const ATTEMPTS: usize = 256;
+pub(crate) const MOST_CONFLICTS: u32 = 256;
 
 pub(crate) struct Draft<'a> {
     space: &'a Space,
@@ -64,7 +64,7 @@ impl<'a> Draft<'a> {
             self.tally.objects = self.tally.objects.saturating_sub(1);
             self.tally.bytes = self.tally.bytes.saturating_sub(object.size);
             let commit = take(&mut self.commit).delete(self.space.object_key(&object.key));
-            let (commit, loose) = self.space.stores.release(commit, &blob);
+            let (commit, loose) = self.space.stores.release(commit, &blob)?;
             self.commit = commit;
             self.released.push(loose);
         }
@@ -120,23 +120,31 @@ impl<'a> Draft<'a> {
             return Err(BucketError::Link);
         }
         let commit = take(&mut self.commit).check(&key, None);
-        self.commit = commit.put(key, record::encode(&()), Some(forget_at));
+        self.commit = commit.put(key, record::encode(&())?, Some(forget_at));
         Ok(())
     }
 
-    pub(crate) fn write(&mut self, stored: &Stored) {
+    pub(crate) fn write(&mut self, stored: &Stored) -> Result<(), BucketError> {
         let key = self.space.object_key(&stored.object.key);
-        self.commit = take(&mut self.commit).put(key, record::encode(stored), None);
+        self.commit = take(&mut self.commit).put(key, record::encode(stored)?, None);
+        Ok(())
     }
 
     /// Whether the change was made. If not, begin again.
-    pub(crate) async fn commit(self) -> Result<bool, BucketError> {
-        let stores = &self.space.stores;
-        let commit = self
-            .commit
-            .put(self.space.tally_key(), record::encode(&self.tally), None);
-        if stores.records().commit(commit).await? == Outcome::Conflict {
-            return Ok(false);
+    pub(crate) async fn commit(self, transaction: &mut Transaction) -> Result<bool, BucketError> {
+        let (stores, tally) = (&self.space.stores, record::encode(&self.tally)?);
+        let mut operation =
+            transaction.commit(self.commit.put(self.space.tally_key(), tally, None));
+        loop {
+            match transaction.handle(perform(stores.records(), operation).await) {
+                Ok(Next::Perform(next)) => operation = next,
+                Ok(Next::Decide) => return Ok(false),
+                Ok(Next::Committed) => break,
+                Err(_) if transaction.conflicts() == MOST_CONFLICTS => {
+                    return Err(BucketError::Busy);
+                }
+                Err(error) => return Err(error.into()),
+            }
         }
         stores.tidy(&self.released).await;
         Ok(true)

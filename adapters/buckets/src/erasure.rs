@@ -22,7 +22,11 @@ impl Stores {
     pub(crate) async fn erase(&self, owner: &str) -> Result<u64, BucketError> {
         // From here on, neither a write in flight nor a link issued earlier can add an object.
         let forget_at = Some(self.now.saturating_add(REMEMBERED_FOR));
-        let mark = Commit::new().put(self.erased_key(owner), record::encode(&self.now), forget_at);
+        let mark = Commit::new().put(
+            self.erased_key(owner),
+            record::encode(&self.now)?,
+            forget_at,
+        );
         let _ = self.records().commit(mark).await?;
 
         let scan = Scan::new(self.owner_prefix(owner), 100);
@@ -40,7 +44,7 @@ impl Stores {
                     .and_then(|key| key.split_once('/'));
                 if rest.is_some_and(|(_bucket, rest)| rest.starts_with("o/")) {
                     (commit, _) =
-                        self.release(commit, &record::decode::<Stored>(&entry.record)?.blob);
+                        self.release(commit, &record::decode::<Stored>(&entry.record)?.blob)?;
                     objects += 1;
                 }
                 commit = commit

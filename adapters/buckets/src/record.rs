@@ -10,14 +10,11 @@
 //!
 //! An owner is `app`, or the SHA-256 of a user's id. A value is `{"format": 1, "data": …}`.
 
-use mcp_backend::store::Record;
+use mcp_backend::store::{Envelope, Record};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::{BucketError, Object};
-
-const FORMAT: u32 = 1;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,23 +43,10 @@ pub(crate) struct Loose {
     pub(crate) doomed: bool,
 }
 
-pub(crate) fn encode(record: &impl Serialize) -> String {
-    json!({ "format": FORMAT, "data": record }).to_string()
+pub(crate) fn encode(record: &impl Serialize) -> Result<Vec<u8>, BucketError> {
+    Ok(Envelope::Object.encode(record)?)
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<T, BucketError> {
-    #[derive(Deserialize)]
-    struct Envelope<T> {
-        format: u32,
-        data: T,
-    }
-    match serde_json::from_slice(&record.value).map_err(BucketError::storage)? {
-        Envelope {
-            format: FORMAT,
-            data,
-        } => Ok(data),
-        Envelope { format, .. } => Err(BucketError::storage(format!(
-            "a record has the unknown format {format}"
-        ))),
-    }
+    Ok(Envelope::Object.decode(&record.value)?)
 }

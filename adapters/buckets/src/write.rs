@@ -2,10 +2,11 @@
 
 use bytes::Bytes;
 use contract_revision::Bucket;
+use mcp_backend::store::Transaction;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::draft::{ATTEMPTS, Draft};
+use crate::draft::{Draft, MOST_CONFLICTS};
 use crate::erasure::REMEMBERED_FOR;
 use crate::record::Stored;
 use crate::{BucketError, Object, Space};
@@ -77,18 +78,18 @@ impl Space {
     ///
     /// If it has another SHA-256 than `if_sha256`, or a store fails.
     pub async fn delete(&self, key: &str, if_sha256: Option<&str>) -> Result<bool, BucketError> {
-        for _ in 0..ATTEMPTS {
+        let mut transaction = Transaction::with_most_conflicts(MOST_CONFLICTS);
+        loop {
             let mut draft = Draft::begin(self, self.stores.now).await?;
             let Some(stored) = self.stored(key).await? else {
                 return Ok(false);
             };
             check_digest(Some(&stored), if_sha256)?;
             draft.remove(stored).await?;
-            if draft.commit().await? {
+            if draft.commit(&mut transaction).await? {
                 return Ok(true);
             }
         }
-        Err(BucketError::Busy)
     }
 
     /// The declared `variant` of the image at `key`, which is made if it does not exist yet.
@@ -180,15 +181,15 @@ impl Space {
             },
         };
         let attempts = async {
-            for _ in 0..ATTEMPTS {
+            let mut transaction = Transaction::with_most_conflicts(MOST_CONFLICTS);
+            loop {
                 let mut draft = self.draft(put, size, origin).await?;
                 draft.claim(&staged).await?;
-                draft.write(&stored);
-                if draft.commit().await? {
+                draft.write(&stored)?;
+                if draft.commit(&mut transaction).await? {
                     return Ok(());
                 }
             }
-            Err(BucketError::Busy)
         };
         let outcome = attempts.await;
         if outcome.is_err() {
@@ -226,7 +227,7 @@ impl Space {
                     .ok_or(BucketError::Busy)?;
                 original.variants.retain(|key| *key != put.key);
                 original.variants.push(put.key.clone());
-                draft.write(&original);
+                draft.write(&original)?;
             }
         }
         let old = self.stored(&put.key).await?;

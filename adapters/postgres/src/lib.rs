@@ -1,4 +1,4 @@
-//! PostgreSQL storage for [`mcp_backend`], and a relay between its replicas.
+//! PostgreSQL storage for `mcp-backend`, and a relay between its replicas.
 //!
 //! With these two, any replica serves any request: a load balancer needs no stickiness. It needs
 //! tokio, is tested with PostgreSQL 15 and 18, and holds no application data.

@@ -1,7 +1,7 @@
 //! Messages between replicas.
 
 use deadpool_postgres::Pool;
-use mcp_backend::{BoxFuture, Error, Relay};
+use mcp_foundation::{BoxError, BoxFuture, Relay};
 use tokio::{
     sync::{Mutex, mpsc},
     task::AbortHandle,
@@ -72,7 +72,7 @@ impl PostgresRelay {
 }
 
 impl Relay for PostgresRelay {
-    fn send(&self, message: Vec<u8>) -> BoxFuture<'_, Result<(), Error>> {
+    fn send(&self, message: Vec<u8>) -> BoxFuture<'_, Result<(), BoxError>> {
         Box::pin(async move {
             let turn: Statement<'_> = (TAKE_TURN, &[(&LOCK_CLASS, Type::INT4)]);
             write(&self.senders, turn, (SEND, &[(&message, Type::BYTEA)])).await?;

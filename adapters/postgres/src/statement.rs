@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use deadpool_postgres::{Object, Pool};
-use mcp_backend::store::StoreError;
+use mcp_foundation::store::StoreError;
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::{
     Error, Row,

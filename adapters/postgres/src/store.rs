@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use deadpool_postgres::Pool;
-use mcp_backend::store::{
+use mcp_foundation::store::{
     Commit, Entry, Outcome, Record, Scan, Store, StoreFuture, Version, Write,
 };
 use tokio_postgres::{Row, types::Type};

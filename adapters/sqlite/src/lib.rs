@@ -1,6 +1,6 @@
-//! SQLite storage for [`mcp_backend`].
+//! SQLite storage for `mcp-backend`.
 //!
-//! [`SqliteStore`] keeps the [store contract](mcp_backend::store) in two tables, on any async
+//! [`SqliteStore`] keeps the [store contract](mcp_foundation::store) in two tables, on any async
 //! runtime. It holds no application data, and serves the processes of one machine, not replicas on
 //! several.
 //!

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use mcp_backend::store::Record;
+use mcp_foundation::store::Record;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::sql;

@@ -1,6 +1,6 @@
 //! The store's operations as SQL.
 
-use mcp_backend::store::{Commit, Entry, Outcome, Record, Scan, StoreError, Version, Write};
+use mcp_foundation::store::{Commit, Entry, Outcome, Record, Scan, StoreError, Version, Write};
 use rusqlite::{Connection, OptionalExtension, Result, Row, TransactionBehavior, params};
 
 pub(crate) fn load(connection: &mut Connection, keys: &[String]) -> Result<Vec<Option<Record>>> {

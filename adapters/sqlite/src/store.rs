@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use mcp_backend::store::{
+use mcp_foundation::store::{
     Commit, Entry, Outcome, Record, Scan, Store, StoreError, StoreFuture, Write,
 };
 use rusqlite::Connection;

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use futures_channel::oneshot;
-use mcp_backend::store::StoreError;
+use mcp_foundation::store::StoreError;
 use rusqlite::Connection;
 
 use crate::wal::Wal;

@@ -27,7 +27,7 @@ use mcp_protocol::{
     endpoint::{Endpoint, RequestBody},
     http::PublicUrl,
 };
-use oauth_server::{Config, KeyRing, Rotation, Site, store::Table};
+use oauth_server::{Config, KeyRing, Rotation, Tenant, store::Table};
 
 use crate::{connection::Connection, counter::Counter, owner::Owner};
 
@@ -58,7 +58,7 @@ struct Options {
 
 struct App {
     url: PublicUrl,
-    site: Site,
+    tenant: Tenant,
     mcp: mcp_protocol::Server,
     endpoint: Mutex<Endpoint>,
     oauth: oauth_server::Server,
@@ -81,7 +81,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .with_limits(limits)?;
     let app = App {
         url: PublicUrl::parse(&origin)?,
-        site: Site::new(&origin)?,
+        tenant: Tenant::single(&origin)?,
         endpoint: Mutex::new(Endpoint::new(&mcp, random())),
         mcp,
         oauth: oauth_server::Server::new(config, KeyRing::new(key))?,

@@ -16,7 +16,7 @@ impl App {
 
     pub(crate) fn serve_oauth(&self, request: &Request<Bytes>) -> Response<Bytes> {
         let context = Context {
-            site: self.site.clone(),
+            tenant: self.tenant.clone(),
             now: now(),
             entropy: Entropy::new(random()),
             peer: None,
@@ -27,6 +27,10 @@ impl App {
                 Step::Load(ask) => {
                     let records = self.store().load(&ask.question().keys);
                     ask.answer(Ok(records))
+                }
+                Step::Scan(ask) => {
+                    let page = self.store().scan(ask.question());
+                    ask.answer(Ok(page))
                 }
                 Step::Commit(ask) => {
                     let outcome = self.store().commit(ask.question().clone());
@@ -69,11 +73,11 @@ impl App {
     }
 
     pub(crate) fn challenge(&self, why: Challenge<'_>) -> HeaderValue {
-        self.oauth.resource().challenge(&self.site, why)
+        self.oauth.resource().challenge(&self.tenant, why)
     }
 
     fn check_bearer(&self, headers: &HeaderMap) -> Result<Access, BearerError> {
-        let bearer = self.oauth.bearer(&self.site, headers)?;
+        let bearer = self.oauth.bearer(&self.tenant, headers)?;
         let records = self.store().load(&[bearer.key().to_owned()]);
         let mut access = bearer.check(records[0].as_ref(), now())?;
         if let Some(last_use) = access.last_use.take() {

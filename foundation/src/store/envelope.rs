@@ -1,6 +1,7 @@
 //! How a record's value carries its format version.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::StoreError;
@@ -54,18 +55,28 @@ impl Envelope {
     /// message quotes nothing of the record, which may hold a user's data.
     pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, StoreError> {
         let damaged = || StoreError::unavailable("a record is damaged");
-        let (format, json) = match self {
-            Self::Object => serde_json::from_slice::<Object<&RawValue>>(bytes)
-                .map(|object| (object.format, object.data.get().as_bytes()))
-                .map_err(|_| damaged())?,
-            Self::Prefixed => (bytes.split_first())
-                .map(|(format, json)| (u32::from(*format), json))
-                .ok_or_else(damaged)?,
-        };
+        let (format, json) = self.split(bytes).ok_or_else(damaged)?;
         if format != u32::from(FORMAT) {
             let problem = format!("a record has format {format}, from a later release");
             return Err(StoreError::unavailable(problem));
         }
         serde_json::from_slice(json).map_err(|_| damaged())
+    }
+
+    /// Whether `bytes` look like the work of a later release, and not like damage.
+    pub fn is_of_later_format(self, bytes: &[u8]) -> bool {
+        // Damage often leaves text, so a first byte that can be printed is not taken for a version.
+        self.split(bytes).is_some_and(|(format, json)| {
+            (u32::from(FORMAT) + 1..u32::from(b' ')).contains(&format)
+                && serde_json::from_slice::<IgnoredAny>(json).is_ok()
+        })
+    }
+
+    fn split(self, bytes: &[u8]) -> Option<(u32, &[u8])> {
+        match self {
+            Self::Object => (serde_json::from_slice::<Object<&RawValue>>(bytes).ok())
+                .map(|object| (object.format, object.data.get().as_bytes())),
+            Self::Prefixed => (bytes.split_first()).map(|(format, json)| ((*format).into(), json)),
+        }
     }
 }

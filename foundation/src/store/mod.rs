@@ -12,7 +12,8 @@
 //! A key is UTF-8 without NUL, at most [`MAX_KEY_BYTES`] long, compared byte for byte. A key never
 //! has the same [`Version`] twice, even after it was deleted. The expiry is only a hint for
 //! clean-up: a store goes on returning a record until it is removed, so readers keep the real
-//! deadline inside the value. [`conformance`] tests a store against all of this.
+//! deadline inside the value. [`conformance`] tests a store against all of this, and
+//! [`Store`] is the same contract with futures.
 //!
 //! ```
 //! use mcp_foundation::store::{Commit, Outcome, Table};
@@ -23,6 +24,7 @@
 //! assert_eq!(table.commit(claim), Outcome::Conflict);
 //! ```
 
+mod asynchronous;
 mod commit;
 pub mod conformance;
 mod envelope;
@@ -33,6 +35,7 @@ mod table;
 mod transaction;
 mod update;
 
+pub use asynchronous::{Store, StoreFuture};
 pub use commit::{Check, Commit, Outcome, Write};
 pub use envelope::Envelope;
 pub use error::StoreError;

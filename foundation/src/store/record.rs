@@ -53,6 +53,12 @@ impl Scan {
         self
     }
 
+    /// The scan that follows this one, given its `page`, unless that page was the last.
+    pub fn next(self, page: &[Entry]) -> Option<Self> {
+        let last = page.last().filter(|_| page.len() >= self.limit)?;
+        Some(self.after(&last.key))
+    }
+
     /// The scan as a range for an ordered index: keys from the first string, inclusive, up to the
     /// second, exclusive, or to the end. [`Scan::after`] itself may be the first key of the range,
     /// and must be skipped.

@@ -18,6 +18,7 @@ const MOST_CONFLICTS: u32 = 16;
 pub struct Transaction {
     snapshot: BTreeMap<String, Option<Record>>,
     conflicts: u32,
+    most_conflicts: Option<u32>,
     awaited: Option<Awaited>,
 }
 
@@ -41,6 +42,14 @@ pub enum Next {
 }
 
 impl Transaction {
+    /// A transaction that gives up after `most_conflicts`, where the default gives up after 16.
+    pub fn with_most_conflicts(most_conflicts: u32) -> Self {
+        Self {
+            most_conflicts: Some(most_conflicts),
+            ..Self::default()
+        }
+    }
+
     /// The record that was loaded for `key`. The outer `None` means that it has not been loaded.
     pub fn get(&self, key: &str) -> Option<Option<&Record>> {
         self.snapshot.get(key).map(Option::as_ref)
@@ -79,6 +88,7 @@ impl Transaction {
                 Ok(Outcome::Conflict) => self.start_again(),
                 // Deciding again would take our own write for another's, so look for it instead.
                 Err(error @ StoreError::OutcomeUnknown(_)) => {
+                    let writes = last_for_each_key(writes);
                     let keys = writes.iter().map(|write| write.key().to_owned()).collect();
                     self.awaited = Some(Awaited::ReadBack(writes, error));
                     Ok(Next::Perform(Operation::Load(keys)))
@@ -101,7 +111,7 @@ impl Transaction {
     fn start_again(&mut self) -> Result<Next, StoreError> {
         self.conflicts += 1;
         self.snapshot.clear();
-        match self.conflicts < MOST_CONFLICTS {
+        match self.conflicts < self.most_conflicts.unwrap_or(MOST_CONFLICTS) {
             true => Ok(Next::Decide),
             false => Err(StoreError::unavailable("a record keeps changing")),
         }
@@ -115,6 +125,13 @@ fn counted(records: Vec<Option<Record>>, keys: usize) -> Result<Vec<Option<Recor
             "{keys} keys got {got} answers"
         ))),
     }
+}
+
+fn last_for_each_key(writes: Vec<Write>) -> Vec<Write> {
+    let by_key = (writes.into_iter()).map(|write| (write.key().to_owned(), write));
+    let mut last = BTreeMap::new();
+    last.extend(by_key);
+    last.into_values().collect()
 }
 
 fn is_applied((write, record): (&Write, Option<Record>)) -> bool {

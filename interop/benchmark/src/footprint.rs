@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, path::Path, process::Command, time::Instant};
 use crate::{Result, heading};
 
 const OURS: [&str; 7] = [
+    "mcp-foundation",
     "token-rotation",
     "mcp-apps",
     "contract-revision",

@@ -95,7 +95,7 @@ fn check(run: &Run<'_>, query: &Form) -> Result<(Digest, Scopes), Refusal> {
         Refusal::invalid_request("`code_challenge` must be a SHA-256 digest in base64url.")
     })?;
     let resource = &run.server.resource;
-    resource.check_indicators(run.site, query)?;
+    resource.check_indicators(run.tenant, query)?;
     let requested = resource.scopes.requested(query.get("scope")?);
     Ok((
         challenge,
@@ -146,7 +146,7 @@ impl Callback {
 
     /// The redirect URI with `parameters`, the client's state and our issuer.
     pub(super) fn with(&self, run: &Run<'_>, parameters: &[(&str, &str)]) -> String {
-        let issuer = ("iss", run.site.issuer());
+        let issuer = ("iss", run.tenant.public_url());
         with_query(
             &self.uri,
             parameters

@@ -141,7 +141,7 @@ fn allowed_terms(
         subject: offer.subject.clone(),
         client_id: offer.authorization.client_id.clone(),
         client_name: offer.authorization.client_name.clone(),
-        resource: run.server.resource.url(run.site),
+        resource: run.server.resource.url(run.tenant),
         data,
     };
     Ok(run.is_admitted(terms.holder())?.then_some(terms))

@@ -1,10 +1,21 @@
 //! Our cookies, and the private one that ties a form to the browser it was shown in.
 
-use http::header;
+use http::{HeaderMap, header};
 use token_rotation::Secret;
 
 use crate::engine::Run;
 use crate::message::{Request, Response, reply};
+
+/// The name and value of each cookie in a request's headers, in order.
+pub fn cookies(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
+    // Each is read alone, because the others on its line need not be text.
+    let lines = headers.get_all(header::COOKIE).iter();
+    let pairs = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    pairs.filter_map(|pair| {
+        let cookie = cookie::Cookie::parse(str::from_utf8(pair).ok()?).ok()?;
+        cookie.name_raw().zip(cookie.value_raw())
+    })
+}
 
 /// One cookie, under each of its names.
 pub(super) struct Cookie(Vec<(String, String)>);
@@ -16,7 +27,7 @@ impl Cookie {
         let name = format!("{}_{label}", run.server.config.namespace);
         let attributes = |policy| format!("Path={path}; HttpOnly; {policy}");
         let cross_site = attributes("SameSite=None; Secure");
-        Self(match (run.site.is_https(), path) {
+        Self(match (run.tenant.url().is_https(), path) {
             (true, "/") => vec![(format!("__Host-{name}"), cross_site)],
             (true, _) => vec![(format!("__Secure-{name}"), cross_site)],
             (false, _) => vec![
@@ -28,11 +39,7 @@ impl Cookie {
 
     /// What the request has under its names, at most once for each.
     pub(super) fn values<'a>(&self, request: &'a Request) -> impl Iterator<Item = &'a str> {
-        // Other cookies on the line need not be text.
-        let lines = request.headers().get_all(header::COOKIE).iter();
-        let pairs = lines.flat_map(|line| line.as_bytes().split(|b| *b == b';'));
-        pairs
-            .filter_map(|pair| str::from_utf8(pair).ok()?.trim().split_once('='))
+        cookies(request.headers())
             .filter(|(name, _)| self.0.iter().any(|(ours, _)| ours == name))
             .map(|(_, value)| value)
             .take(self.0.len())

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::header;
 use token_rotation::{Key, Secret};
 
 use crate::Session;
@@ -26,7 +27,7 @@ pub(crate) fn is_valid(
         return false;
     };
     let signature = Secret::parse(signature);
-    run.site.is_own_origin(request)
+    is_own_origin(run, request)
         && expiry
             .parse()
             .is_ok_and(|expiry| run.now.as_millis() < expiry)
@@ -36,11 +37,20 @@ pub(crate) fn is_valid(
             .any(|key| Some(sign(run, key, session, expiry)) == signature)
 }
 
+/// Whether the request's `Origin`, if it has a readable one, is this tenant.
+pub(super) fn is_own_origin(run: &Run<'_>, request: &Request) -> bool {
+    let (url, headers) = (run.tenant.url(), request.headers());
+    let origin = headers
+        .get(header::ORIGIN)
+        .filter(|origin| *origin != "null");
+    origin.is_none_or(|origin| url.owns(origin.to_str().unwrap_or(""), headers, request.uri()))
+}
+
 fn sign(run: &Run<'_>, key: &Key, session: &Session, expiry: &str) -> Secret {
     let id = session.id.map(|id| id.to_string()).unwrap_or_default();
     let parts = [
-        run.site.issuer(),
-        &run.site.store_prefix,
+        run.tenant.public_url(),
+        run.tenant.store_prefix(),
         &session.subject,
         &id,
         expiry,

@@ -56,7 +56,7 @@ pub(crate) fn decide(run: &mut Run<'_>, request: &Request) -> Decision<Response>
             .into());
         }
     }
-    Ok(reply::redirect(&run.site.url(inbox)))
+    Ok(reply::redirect(&run.tenant.url().join(inbox)))
 }
 
 /// Another user's grant is a missing one.

@@ -93,10 +93,10 @@ impl<'a> Memo<'a> {
     }
 
     fn sign(&self, run: &Run<'_>, key: &Key, payload: &str) -> Secret {
-        let site = run.site;
+        let tenant = run.tenant;
         let parts = [
-            site.issuer(),
-            &site.store_prefix,
+            tenant.public_url(),
+            tenant.store_prefix(),
             self.label,
             self.topic,
             payload,

@@ -12,6 +12,7 @@ pub(crate) mod sign_in;
 mod theme;
 mod throttle;
 
+pub use self::cookie::cookies;
 pub(crate) use memo::Memo;
 pub use theme::Theme;
 pub(crate) use theme::problem;

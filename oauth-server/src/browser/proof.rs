@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use token_rotation::{Digest, Key, Secret, Timestamp};
 
 use super::cookie::Browser;
+use super::csrf::is_own_origin;
 use crate::engine::{Decision, Run, Stored};
 use crate::message::{Form, Refusal, Request};
 
@@ -64,13 +65,11 @@ impl<C: Purpose> Proof<C> {
                 .find(|key| browsers.iter().any(|browser| signs(key, browser)))?;
             serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
         };
-        let proof = form
-            .get("proof")?
-            .filter(|_| run.site.is_own_origin(request));
+        let proof = form.get("proof")?.filter(|_| is_own_origin(run, request));
         proof.and_then(open).ok_or_else(|| {
             Refusal::forbidden(
                 "This form did not come from a page that we showed in this browser. Allow cookies \
-                 for this site, then connect again from your client.",
+                 for this tenant, then connect again from your client.",
             )
         })
     }
@@ -96,7 +95,12 @@ impl<C: Purpose> Proof<C> {
 
     fn sign(run: &Run<'_>, key: &Key, browser: &Browser, payload: &str) -> Secret {
         let browser = browser.0.digest().to_string();
-        let parts = [run.site.issuer(), &run.site.store_prefix, &browser, payload];
+        let parts = [
+            run.tenant.public_url(),
+            run.tenant.store_prefix(),
+            &browser,
+            payload,
+        ];
         key.sign(C::NAME, &parts.map(str::as_bytes))
     }
 }

@@ -1,7 +1,5 @@
 //! Getting a visitor signed in, and back to the page that they asked for.
 
-use std::time::Duration;
-
 use http::{StatusCode, header};
 use serde::{Deserialize, Serialize};
 use token_rotation::Digest;
@@ -12,7 +10,6 @@ use super::page::{self, Page};
 use super::proof::{Proof, Purpose};
 use crate::engine::{Decision, Run};
 use crate::message::{Form, Request, Response, reply, with_query};
-use crate::server::lock;
 use crate::{Credentials, SignIn};
 
 /// Where the form leads once it succeeds. Only we sign these, so it is always one of our pages.
@@ -34,7 +31,7 @@ pub(super) fn prompt(run: &Run<'_>, request: &Request) -> Response {
         }),
         (_, Some(href)) => Page::Recheck(page::Recheck { href }).reply(run.server),
         (SignIn::HostPage { path, parameter }, None) => reply::redirect(&with_query(
-            &run.site.url(path),
+            &run.tenant.url().join(path),
             [(parameter.as_str(), here)],
         )),
     }
@@ -78,34 +75,31 @@ pub(crate) fn submit(run: &mut Run<'_>, request: &Request) -> Decision<Response>
     let account = email.to_lowercase();
     let memo = Memo::signed_in(run, &account);
     let counter = counter(run, &account, memo.read::<()>(run, request).is_some());
-    if let Err(wait) = count_attempt(run, &counter) {
-        let (limit, seconds) = (
-            run.server.config.limits.failed_sign_ins,
-            wait.as_secs().max(1),
-        );
-        let minutes = seconds.div_ceil(60);
-        let notice = format!("Sign-in has failed {limit} times. Try again in {minutes} min.");
-        let mut response = again(run, StatusCode::TOO_MANY_REQUESTS, &notice);
-        response
-            .headers_mut()
-            .insert(header::RETRY_AFTER, seconds.into());
-        return Ok(response);
-    }
     let credentials = Credentials {
         email: email.to_owned(),
         password: password.to_owned().into(),
     };
-    let Some(session) = run.sign_in(credentials)? else {
-        return Ok(again(
-            run,
-            StatusCode::FORBIDDEN,
-            "The email address or password is wrong.",
-        ));
+    let session = match run.sign_in(credentials, counter)? {
+        Ok(Some(session)) => session,
+        Ok(None) => {
+            let notice = "The email address or password is wrong.";
+            return Ok(again(run, StatusCode::FORBIDDEN, notice));
+        }
+        Err(wait) => {
+            let limit = run.server.config.limits.failed_sign_ins;
+            let seconds = wait.as_secs().max(1);
+            let minutes = seconds.div_ceil(60);
+            let notice = format!("Sign-in has failed {limit} times. Try again in {minutes} min.");
+            let mut response = again(run, StatusCode::TOO_MANY_REQUESTS, &notice);
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, seconds.into());
+            return Ok(response);
+        }
     };
-    lock(&run.server.throttle).clear(&counter);
 
     proof.spend(run)?;
-    let mut response = reply::redirect(&run.site.url(&proof.claim.0));
+    let mut response = reply::redirect(&run.tenant.url().join(&proof.claim.0));
     for cookie in session.cookies {
         response.headers_mut().append(header::SET_COOKIE, cookie);
     }
@@ -115,17 +109,8 @@ pub(crate) fn submit(run: &mut Run<'_>, request: &Request) -> Decision<Response>
 /// Browsers that have signed in to the account are counted apart, since a stranger may share the
 /// owner's peer, or the host may name none.
 fn counter(run: &Run<'_>, account: &str, known: bool) -> String {
-    let (tenant, peer) = (&run.site.store_prefix, &run.context.peer);
+    let (tenant, peer) = (run.tenant.store_prefix(), &run.context.peer);
     Digest::of(format!("{:?}", (tenant, account, peer, known))).to_string()
-}
-
-/// Counts before the password is checked, so that guesses sent together all count, and only on the
-/// pass that asks.
-fn count_attempt(run: &Run<'_>, counter: &str) -> Result<(), Duration> {
-    if run.answers.sign_in.is_some() {
-        return Ok(());
-    }
-    lock(&run.server.throttle).admit(counter, run.now, &run.server.config.limits)
 }
 
 fn form(

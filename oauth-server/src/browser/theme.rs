@@ -7,7 +7,7 @@ use askama::Template;
 
 use super::page::{Link, Page, Problem};
 use crate::message::{Refusal, Response, reply};
-use crate::server::Shared;
+use crate::server::Settings;
 
 type Render = dyn Fn(&Page) -> Option<String> + Send + Sync;
 
@@ -63,7 +63,7 @@ struct Document<'a> {
 }
 
 impl Page {
-    pub(super) fn reply(&self, server: &Shared) -> Response {
+    pub(super) fn reply(&self, server: &Settings) -> Response {
         let Theme { css, render } = &server.config.theme;
         let built_in = || {
             Document {
@@ -83,7 +83,7 @@ impl Page {
     }
 }
 
-pub(crate) fn problem(server: &Shared, refusal: &Refusal, link: Option<Link>) -> Response {
+pub(crate) fn problem(server: &Settings, refusal: &Refusal, link: Option<Link>) -> Response {
     let page = Page::Problem(Problem {
         code: refusal.code,
         message: refusal.description.clone(),

@@ -24,7 +24,7 @@ struct Counter {
 
 impl Throttle {
     /// Counts an attempt, or says how long to wait.
-    pub(super) fn admit(
+    pub(crate) fn admit(
         &mut self,
         key: &str,
         now: Timestamp,
@@ -50,7 +50,7 @@ impl Throttle {
         Ok(())
     }
 
-    pub(super) fn clear(&mut self, key: &str) {
+    pub(crate) fn clear(&mut self, key: &str) {
         if let Some((key, counter)) = self.counters.remove_entry(key) {
             self.by_end.remove(&(counter.ends_at, key));
         }

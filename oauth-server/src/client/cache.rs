@@ -14,7 +14,7 @@ const LONGEST: Duration = Duration::from_hours(24);
 
 /// In memory and not in the store, where an anonymous visitor must not be able to write.
 #[derive(Debug, Default)]
-pub(super) struct Cache(BTreeMap<String, Entry>);
+pub(crate) struct Cache(BTreeMap<String, Entry>);
 
 #[derive(Debug)]
 struct Entry {
@@ -24,12 +24,12 @@ struct Entry {
 }
 
 impl Cache {
-    pub(super) fn get(&self, url: &str, now: Timestamp) -> Option<Client> {
+    pub(crate) fn get(&self, url: &str, now: Timestamp) -> Option<Client> {
         let entry = self.0.get(url).filter(|entry| now < entry.stale_at)?;
         Some(entry.client.clone())
     }
 
-    pub(super) fn insert(&mut self, client: Client, headers: &HeaderMap, now: Timestamp) {
+    pub(crate) fn insert(&mut self, client: Client, headers: &HeaderMap, now: Timestamp) {
         let stale_at = now + freshness(headers).min(LONGEST);
         self.0.insert(
             client.id.clone(),

@@ -1,26 +1,18 @@
 //! Finding a client by its id.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
-use http::StatusCode;
-
-use super::cache::Cache;
 use super::retention::Registration;
-use super::voucher::Pace;
 use super::{Client, document, redirect};
 use crate::engine::{Decision, Run};
 use crate::grant::Prefixes;
 use crate::message::Refusal;
-use crate::server::lock;
-use crate::{Config, ConfigError, DocumentRequest};
+use crate::{Config, ConfigError};
 
 #[derive(Debug)]
 pub(crate) struct Directory {
     /// Pre-registered clients and pinned documents.
     configured: BTreeMap<String, Client>,
-    fetched: Mutex<Cache>,
-    pub(super) pace: Mutex<Pace>,
 }
 
 pub(crate) struct Found {
@@ -69,11 +61,7 @@ impl Directory {
                 return Err(refuse("is listed twice"));
             }
         }
-        Ok(Self {
-            configured,
-            fetched: Mutex::default(),
-            pace: Mutex::default(),
-        })
+        Ok(Self { configured })
     }
 
     /// Whether `id` is the URL of a document that only a fetch can give.
@@ -121,36 +109,12 @@ impl Directory {
     }
 
     fn fetch(run: &Run<'_>, url: &str) -> Decision<Client> {
-        let (config, cache) = (&run.server.config, &run.server.clients.fetched);
-        let refuse = |fault: &str| {
-            Refusal::invalid_client(format!("The client's document at {url} {fault}"))
+        let fetched = match run.server.config.fetch_documents {
+            true => run.document(url)?,
+            false => Err("is not one that this app accepts.".to_owned()),
         };
-        if !config.fetch_documents {
-            return Err(refuse("is not one that this app accepts.").into());
-        }
-        if let Some(client) = lock(cache).get(url, run.now) {
-            return Ok(client);
-        }
-        let request = DocumentRequest {
-            url: url.to_owned(),
-            max_bytes: config.limits.body,
-        };
-        let reply = run
-            .fetch(request)?
-            .ok_or_else(|| refuse("could not be fetched."))?;
-        if reply.status() != StatusCode::OK {
-            let fault = format!(
-                "could not be fetched: its server answered {}.",
-                reply.status()
-            );
-            return Err(refuse(&fault).into());
-        }
-        let client = document::parse(config, reply.body())
-            .map_err(|fault| refuse(&format!("cannot be used. {fault}")))?;
-        if client.id != url {
-            return Err(refuse("names another `client_id`.").into());
-        }
-        lock(cache).insert(client.clone(), reply.headers(), run.now);
-        Ok(client)
+        let refuse =
+            |fault| Refusal::invalid_client(format!("The client's document at {url} {fault}"));
+        Ok(fetched.map_err(refuse)?)
     }
 }

@@ -1,20 +1,39 @@
 //! Client ID Metadata Documents: the client's id is the HTTPS URL of its metadata.
 
-use url::Url;
+use bytes::Bytes;
+use fluent_uri::UriRef;
+use http::{Response, StatusCode};
 
 use super::metadata::Metadata;
 use super::{Client, redirect};
-use crate::Config;
+use crate::{Config, PublicUrl};
 
 /// The host of `client_id`, if that can be the URL of a document.
 pub(super) fn publisher(config: &Config, client_id: &str) -> Option<String> {
-    let rest = client_id.strip_prefix("https://")?;
     redirect::check(config, client_id).ok()?;
-    let url = Url::parse(client_id).ok()?;
-    // Parsing removes dot segments, so a path that had any no longer reads the same.
-    let (_, path) = rest.split('?').next()?.split_once('/')?;
-    (!path.is_empty() && url.path().strip_prefix('/') == Some(path))
-        .then(|| url.authority().to_owned())
+    let (origin, rest) = PublicUrl::split(client_id)?;
+    let path = UriRef::parse(rest).ok()?.path().segments_if_absolute()?;
+    let segments = Vec::from_iter(path.map(|segment| segment.decode().to_string_lossy()));
+    let has_dots = segments
+        .iter()
+        .any(|segment| [".", ".."].contains(&&**segment));
+    (client_id.starts_with("https://") && segments != [""] && !has_dots)
+        .then(|| origin.authority().to_owned())
+}
+
+/// The client in the reply to a fetch of `url`. The error completes "The client's document …".
+pub(crate) fn read(config: &Config, url: &str, reply: &Response<Bytes>) -> Result<Client, String> {
+    let status = reply.status();
+    if status != StatusCode::OK {
+        return Err(format!(
+            "could not be fetched: its server answered {status}."
+        ));
+    }
+    match parse(config, reply.body()) {
+        Ok(client) if client.id == url => Ok(client),
+        Ok(_) => Err("names another `client_id`.".to_owned()),
+        Err(fault) => Err(format!("cannot be used. {fault}")),
+    }
 }
 
 /// Takes from a document what both sides support. Errors are whole sentences.

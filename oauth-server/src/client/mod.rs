@@ -3,7 +3,7 @@
 mod authentication;
 mod cache;
 mod directory;
-mod document;
+pub(crate) mod document;
 mod metadata;
 pub(crate) mod redirect;
 pub(crate) mod registration;
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use token_rotation::Digest;
 
 pub(crate) use authentication::ClientCredentials;
+pub(crate) use cache::Cache;
 pub(crate) use directory::{Directory, Found};
 
 /// A client that the host registers in [`Config::clients`](crate::Config::clients).

@@ -1,9 +1,8 @@
 //! Which redirect URIs a client may have, and which requests match them (RFC 8252, RFC 9700 §2.1).
 
-use url::Url;
+use fluent_uri::Uri;
 
-use crate::Config;
-use crate::settings::is_loopback;
+use crate::{Config, PublicUrl};
 
 /// The error completes the sentence "The redirect URI …".
 pub(crate) fn check(config: &Config, uri: &str) -> Result<(), String> {
@@ -17,29 +16,36 @@ pub(crate) fn check(config: &Config, uri: &str) -> Result<(), String> {
     if !uri.bytes().all(|b| b.is_ascii_graphic() && b != b'\\') {
         return Err("must have its spaces, backslashes and non-ASCII text percent-encoded".into());
     }
-    let url = Url::parse(uri).map_err(|_| "is not an absolute URI")?;
-    if url.fragment().is_some() || !url.username().is_empty() || url.password().is_some() {
+    let head = scheme_and_authority(uri).ok_or("is not an absolute URI")?;
+    let has_user = head.authority().is_some_and(|a| a.userinfo().is_some());
+    if has_user || uri.contains('#') {
         return Err("must have no fragment and no credentials".into());
     }
-    // Without `//`, a browser may resolve `https:a` against the page that it is on.
-    let has_authority = uri
-        .split_once(':')
-        .is_some_and(|(_, rest)| rest.starts_with("//"));
-    let listed = |scheme: &str| {
-        config
-            .redirect_schemes
-            .iter()
-            .any(|s| s.eq_ignore_ascii_case(scheme))
-    };
-    match url.scheme() {
-        "https" if has_authority => Ok(()),
-        "http" if has_authority && is_loopback(&url) => Ok(()),
-        scheme if scheme.contains('.') || listed(scheme) => Ok(()),
+    let scheme = head.scheme().as_str();
+    let is_listed = |listed: &String| listed.eq_ignore_ascii_case(scheme);
+    match PublicUrl::split(uri) {
+        Some((origin, _)) if origin.is_https() => Ok(()),
+        // Whatever opens a name under `localhost` may ask DNS for it, and send the code there.
+        Some((origin, _)) if origin.is_loopback() && !origin.host().ends_with(".localhost") => {
+            Ok(())
+        }
+        // Without `//`, a browser may resolve `https:a` against the page that it is on.
+        _ if scheme.eq_ignore_ascii_case("https") => Err("must have `//` and a plain host".into()),
+        _ if scheme.contains('.') || config.redirect_schemes.iter().any(is_listed) => Ok(()),
         _ => Err(
             "must use HTTPS, HTTP on loopback, or an app's own scheme such as com.example.app"
                 .into(),
         ),
     }
+}
+
+/// The path and query are left out. They do not decide where a URI leads, and clients put
+/// characters such as `|` and `[` there, which browsers accept and RFC 3986 does not.
+fn scheme_and_authority(uri: &str) -> Option<Uri<&str>> {
+    let (_, rest) = uri.split_once(':')?;
+    let after_slashes = rest.strip_prefix("//");
+    let tail = after_slashes.map_or(rest, |rest| rest.trim_start_matches(|c| !"/?#".contains(c)));
+    Uri::parse(uri.strip_suffix(tail)?).ok()
 }
 
 /// Exact, but for the port of a loopback URI (RFC 8252 §7.3).
@@ -70,21 +76,11 @@ pub(crate) struct Destination {
 
 impl Destination {
     pub(crate) fn of(uri: &str) -> Self {
-        let Ok(url) = Url::parse(uri) else {
-            return Self {
-                label: uri.to_owned(),
-                on_device: false,
-            };
+        let (label, on_device) = match (PublicUrl::split(uri), scheme_and_authority(uri)) {
+            (Some((origin, _)), _) => (origin.authority().to_owned(), origin.is_loopback()),
+            (None, Some(head)) => (head.normalize().into_string(), true),
+            (None, None) => (uri.to_owned(), false),
         };
-        let web = matches!(url.scheme(), "http" | "https");
-        let label = if web {
-            url.authority()
-        } else {
-            &url[..url::Position::BeforePath]
-        };
-        Self {
-            label: label.to_owned(),
-            on_device: !web || is_loopback(&url),
-        }
+        Self { label, on_device }
     }
 }

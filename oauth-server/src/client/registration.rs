@@ -44,9 +44,8 @@ pub(crate) fn register(run: &mut Run<'_>, request: &Request) -> Decision<Respons
         prefixes.client_secret.clone() + &run.context.entropy.draw("client secret").expose()
     });
     client.secret = secret.as_ref().map(Digest::of);
-    // After the last load, so that a registration is counted once and not for each pass.
     retention::take_slot(run, id)?;
-    voucher::attach(run, &mut client);
+    voucher::attach(run, &mut client)?;
 
     let mut response = reply::json(&Registered {
         client_id: &client.id,

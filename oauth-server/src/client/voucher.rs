@@ -10,8 +10,7 @@ use token_rotation::Timestamp;
 
 use super::Client;
 use crate::browser::Memo;
-use crate::engine::Run;
-use crate::server::lock;
+use crate::engine::{Decision, Run};
 
 const WINDOW: Duration = Duration::from_mins(30);
 /// However small the ring, this many registrations in a window are no flood.
@@ -19,10 +18,11 @@ const CALM: usize = 100;
 
 /// The registrations that this process has taken in the present window.
 #[derive(Debug, Default)]
-pub(super) struct Pace(Option<(Timestamp, usize)>);
+pub(crate) struct Registrations(Option<(Timestamp, usize)>);
 
-impl Pace {
-    fn count(&mut self, now: Timestamp) -> usize {
+impl Registrations {
+    /// Counts one more, and says how many there now are.
+    pub(crate) fn count(&mut self, now: Timestamp) -> usize {
         self.0.take_if(|(since, _)| now.since(*since) >= WINDOW);
         let (_, count) = self.0.get_or_insert((now, 0));
         *count += 1;
@@ -31,13 +31,14 @@ impl Pace {
 }
 
 /// Counts the registration of `client` and, in a flood, makes its id vouch for it.
-pub(super) fn attach(run: &Run<'_>, client: &mut Client) {
+pub(super) fn attach(run: &Run<'_>, client: &mut Client) -> Decision<()> {
     let flood = (run.server.config.limits.unused_clients / 10).max(CALM);
-    if lock(&run.server.clients.pace).count(run.now) > flood
+    if run.registrations()? > flood
         && let Some(voucher) = Memo::voucher(run, &client.id).seal(run, &*client)
     {
         client.id = format!("{}.{voucher}", client.id);
     }
+    Ok(())
 }
 
 /// The client that `id` vouches for, if it does.

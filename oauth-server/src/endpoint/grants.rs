@@ -9,7 +9,7 @@ use crate::browser::{csrf, inbox};
 use crate::engine::{Decision, Run};
 use crate::grant::{Account, Grant};
 use crate::message::{Refusal, Request, Response, reply};
-use crate::server::Shared;
+use crate::server::Settings;
 use crate::{GrantId, Revocation, Session};
 
 #[derive(Serialize)]
@@ -53,9 +53,9 @@ struct Changed<'a> {
     revoked: bool,
 }
 
-pub(super) fn id_in<'a>(server: &Shared, path: &'a str) -> Option<&'a str> {
-    let id = path.strip_prefix(&server.paths.grants)?.strip_prefix('/')?;
-    Some(id.strip_suffix('/').unwrap_or(id)).filter(|id| !id.contains('/'))
+fn id_in<'a>(server: &Settings, path: &'a str) -> Option<&'a str> {
+    let (_, id) = server.routes.find(path)?;
+    Some(id.strip_suffix('/').unwrap_or(id))
 }
 
 pub(super) fn list(run: &mut Run<'_>) -> Decision<Response> {

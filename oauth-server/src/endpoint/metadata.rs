@@ -36,14 +36,21 @@ struct Metadata<'a> {
 }
 
 pub(super) fn serve(run: &Run<'_>, request: &Request) -> Response {
-    let (site, config, paths) = (run.site, &run.server.config, &run.server.paths);
-    let member = |name, path| (format!("{}_{name}", config.namespace), site.url(path));
+    let (tenant, config, paths) = (run.tenant, &run.server.config, &run.server.paths);
+    let member = |name, path| {
+        (
+            format!("{}_{name}", config.namespace),
+            tenant.url().join(path),
+        )
+    };
     let metadata = Metadata {
-        issuer: site.issuer(),
-        authorization_endpoint: site.url(&paths.authorize),
-        token_endpoint: site.url(&paths.token),
-        revocation_endpoint: site.url(&paths.revoke),
-        registration_endpoint: config.registration.then(|| site.url(&paths.register)),
+        issuer: tenant.public_url(),
+        authorization_endpoint: tenant.url().join(&paths.authorize),
+        token_endpoint: tenant.url().join(&paths.token),
+        revocation_endpoint: tenant.url().join(&paths.revoke),
+        registration_endpoint: config
+            .registration
+            .then(|| tenant.url().join(&paths.register)),
         scopes_supported: run.server.resource.scopes.names().collect(),
         response_types_supported: ["code"],
         response_modes_supported: ["query"],
@@ -55,7 +62,7 @@ pub(super) fn serve(run: &Run<'_>, request: &Request) -> Response {
         // Clients that see this use a document unasked, and do not fall back if it is refused.
         client_id_metadata_document_supported: config.fetch_documents
             || !config.pinned_documents.is_empty(),
-        protected_resources: [run.server.resource.url(site)],
+        protected_resources: [run.server.resource.url(tenant)],
         namespaced: BTreeMap::from([
             member("agent_access_url", &paths.inbox),
             member("agent_grants_endpoint", &paths.grants),

@@ -7,4 +7,4 @@ mod route;
 mod token;
 
 pub(crate) use metadata::{AUTH_METHODS, GRANT_TYPES, public_document};
-pub(crate) use route::Route;
+pub(crate) use route::Endpoint;

@@ -3,15 +3,16 @@
 use http::{Method, StatusCode, header};
 
 use super::{grants, metadata, revocation, token};
-use crate::SignIn;
 use crate::browser::{authorize, consent, inbox, problem, sign_in};
 use crate::client::registration;
 use crate::engine::{Decision, Run};
 use crate::message::{Refusal, Request, Response, reply};
-use crate::server::Shared;
+use crate::server::Settings;
+use crate::settings::Paths;
+use crate::{Config, ConfigError, Resource, Routes, SignIn};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Route {
+pub(crate) enum Endpoint {
     ResourceMetadata,
     ServerMetadata,
     Register,
@@ -25,10 +26,12 @@ pub(crate) enum Route {
     Unknown,
 }
 
-impl Route {
-    /// The routes with a fixed path, bar the resource's metadata.
-    pub(crate) fn table(server: &Shared) -> impl Iterator<Item = (&str, Self)> {
-        let (paths, config) = (&server.paths, &server.config);
+impl Endpoint {
+    pub(crate) fn table(
+        config: &Config,
+        paths: &Paths,
+        resource: &Resource,
+    ) -> Result<Routes<Self>, ConfigError> {
         let always = [
             (
                 "/.well-known/oauth-authorization-server",
@@ -44,18 +47,21 @@ impl Route {
             .registration
             .then_some((&*paths.register, Self::Register));
         let form = (config.sign_in == SignIn::Password).then_some((&*paths.sign_in, Self::SignIn));
-        always.into_iter().chain(register).chain(form)
+        let mut routes = Routes::default();
+        routes.merge("resource_path", resource.routes(), || {
+            Self::ResourceMetadata
+        })?;
+        for (path, endpoint) in always.into_iter().chain(register).chain(form) {
+            routes.add("prefix", path, endpoint)?;
+        }
+        routes.add_below("prefix", &paths.grants, Self::Grant)?;
+        Ok(routes)
     }
 
-    pub(crate) fn of(server: &Shared, path: &str) -> Self {
-        if server.resource.serves(path) {
-            return Self::ResourceMetadata;
-        }
-        let path = path.strip_suffix('/').unwrap_or(path);
-        match Self::table(server).find(|(fixed, _)| *fixed == path) {
-            Some((_, route)) => route,
-            None if grants::id_in(server, path).is_some() => Self::Grant,
-            None => Self::Unknown,
+    pub(crate) fn of(server: &Settings, path: &str) -> Self {
+        match server.routes.find(path) {
+            Some((endpoint, rest)) if !rest.trim_end_matches('/').contains('/') => *endpoint,
+            _ => Self::Unknown,
         }
     }
 
@@ -70,7 +76,7 @@ impl Route {
         Ok(self.finish(response))
     }
 
-    pub(crate) fn refuse(self, server: &Shared, refusal: &Refusal) -> Response {
+    pub(crate) fn refuse(self, server: &Settings, refusal: &Refusal) -> Response {
         match self {
             Self::Authorize | Self::SignIn | Self::Inbox => problem(server, refusal, None),
             _ => self.finish(refusal.json()),
@@ -80,7 +86,7 @@ impl Route {
     fn dispatch(self, run: &mut Run<'_>, request: &Request) -> Decision<Response> {
         let wrong_method = |allowed| Err(Refusal::method(allowed).into());
         match (self, request.method()) {
-            (Self::ResourceMetadata, _) => Ok(run.server.resource.metadata(run.site, request)),
+            (Self::ResourceMetadata, _) => Ok(run.server.resource.metadata(run.tenant, request)),
             (Self::ServerMetadata, _) => Ok(metadata::serve(run, request)),
 
             (Self::Register, &Method::POST) => registration::register(run, request),

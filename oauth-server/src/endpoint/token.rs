@@ -6,7 +6,7 @@ use serde::Serialize;
 use token_rotation::{Chain, Digest, Family, Issue, KeyRing, Outcome, Pair};
 
 use crate::client::{ClientCredentials, retention};
-use crate::engine::{Decision, Run};
+use crate::engine::{Decision, Run, Stop};
 use crate::grant::{Account, Code, Grant, Terms};
 use crate::message::{Form, Refusal, Request, Response, reply};
 use crate::settings::join;
@@ -18,7 +18,7 @@ const RECOVERY_PRECISION: Duration = Duration::from_mins(1);
 pub(super) fn issue(run: &mut Run<'_>, request: &Request) -> Decision<Response> {
     let form = Form::body(request)?;
     let client = ClientCredentials::read(request, &form)?;
-    run.server.resource.check_indicators(run.site, &form)?;
+    run.server.resource.check_indicators(run.tenant, &form)?;
     match form.require("grant_type")? {
         "authorization_code" => redeem(run, &form, &client),
         "refresh_token" => refresh(run, &form, &client),
@@ -40,7 +40,7 @@ fn redeem(run: &mut Run<'_>, form: &Form, client: &ClientCredentials) -> Decisio
     let client_id = client.authenticate(run, None)?;
     let id = id.ok_or_else(unknown)?;
     let mut code: Code = run.get(id)?.ok_or_else(unknown)?;
-    if run.now >= code.expires_at || !is_for_this_site(run, &code.terms) {
+    if run.now >= code.expires_at || !is_for_this_tenant(run, &code.terms) {
         return Err(unknown().into());
     }
     check_binding(&code, &client_id, form)?;
@@ -50,7 +50,7 @@ fn redeem(run: &mut Run<'_>, form: &Form, client: &ClientCredentials) -> Decisio
             grant.revoke(run, grant_id, Revocation::CodeReused)?;
         }
         let description = "The code was already redeemed, so its tokens are now revoked.";
-        return Ok(Refusal::invalid_grant(description).json());
+        return Err(Stop::CommitAndRefuse(Refusal::invalid_grant(description)));
     }
     check_admitted(run, &code.terms)?;
 
@@ -119,15 +119,15 @@ fn refresh(run: &mut Run<'_>, form: &Form, client: &ClientCredentials) -> Decisi
             Outcome::Issued { pair, kind, family } => (pair, kind, family),
             Outcome::Refused(refusal) => return Err(explain(refusal).into()),
             // It was good when it came and was overtaken while it waited, which is no theft.
-            Outcome::Reused if run.answers.token_was_good => return Err(unknown().into()),
+            Outcome::Reused if run.token_was_good => return Err(unknown().into()),
             Outcome::Reused => {
                 grant.revoke(run, id, Revocation::TokenReused)?;
                 let description =
                     "The refresh token was already used, so its grant is now revoked.";
-                return Ok(Refusal::invalid_grant(description).json());
+                return Err(Stop::CommitAndRefuse(Refusal::invalid_grant(description)));
             }
         };
-    run.answers.token_was_good = true;
+    run.token_was_good = true;
     check_admitted(run, &grant.terms)?;
 
     let mut changed = next.is_some();
@@ -150,7 +150,7 @@ fn refresh(run: &mut Run<'_>, form: &Form, client: &ClientCredentials) -> Decisi
     Ok(tokens(run, &pair))
 }
 
-/// A live grant of this site, loaded in one batch with its links and the caller's registration.
+/// A live grant of this tenant, loaded in one batch with its links and the caller's registration.
 pub(super) fn load_family(
     run: &mut Run<'_>,
     id: Option<GrantId>,
@@ -162,15 +162,15 @@ pub(super) fn load_family(
             .into_iter()
             .chain(client.key(run)),
     )?;
-    let grant = Grant::live(run, id)?.filter(|grant| is_for_this_site(run, &grant.terms));
+    let grant = Grant::live(run, id)?.filter(|grant| is_for_this_tenant(run, &grant.terms));
     Ok(grant.zip(run.get(id)?).map(|(grant, chain)| {
         let access = grant.access.clone();
         (grant, Family { access, chain })
     }))
 }
 
-fn is_for_this_site(run: &Run<'_>, terms: &Terms) -> bool {
-    run.server.resource.is_at(run.site, &terms.resource)
+fn is_for_this_tenant(run: &Run<'_>, terms: &Terms) -> bool {
+    run.server.resource.is_at(run.tenant, &terms.resource)
 }
 
 fn check_admitted(run: &Run<'_>, terms: &Terms) -> Decision<()> {

@@ -2,7 +2,8 @@
 
 use http::{StatusCode, header};
 
-use crate::message::Refusal;
+use crate::ConfigError;
+use crate::message::{Refusal, Response, reply};
 use crate::store::StoreError;
 
 /// The host could not answer a question.
@@ -13,12 +14,12 @@ pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Failure {
-    /// The store failed.
+    /// The store failed, or other requests changed the same records on every attempt.
     #[error("{0}")]
     Store(String),
-    /// Other requests changed the same records on every attempt.
-    #[error("the commit lost to other requests on every attempt")]
-    Contended,
+    /// The tenant's URL has plain HTTP and is not on loopback, so it is not served.
+    #[error(transparent)]
+    Insecure(#[from] ConfigError),
     /// The record under this key is damaged, or of a later format.
     #[error("the record `{0}` is damaged, or was written by a later version")]
     Unreadable(String),
@@ -34,6 +35,12 @@ impl From<StoreError> for Failure {
 }
 
 impl Failure {
+    /// The 503 for this fault, as an OAuth error that any origin may read. A client that gets
+    /// anything else from the token endpoint sends its user to sign in again.
+    pub fn response(&self) -> Response {
+        reply::cross_origin(self.refusal().json())
+    }
+
     pub(crate) fn refusal(&self) -> Refusal {
         Refusal::new(
             "temporarily_unavailable",

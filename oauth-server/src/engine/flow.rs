@@ -2,20 +2,22 @@
 
 use token_rotation::{Entropy, Timestamp};
 
-use super::run::{Answers, Need, Snapshot};
+use super::run::{Answers, Need};
 use super::{Decision, Run, Stop};
+use crate::client::document;
 use crate::message::Refusal;
-use crate::store::{Commit, Record, StoreError, Write};
-use crate::{Ask, Done, Event, Failure, Load, Server, Site, Step, Sweep, Visitor};
-
-/// Each conflict means that another request succeeded, so only a crowd on one record gets here.
-const MOST_CONFLICTS: u32 = 16;
+use crate::server::lock;
+use crate::store::{Answer, Next, Operation, Transaction};
+use crate::{
+    Ask, Credentials, DocumentRequest, Done, Event, Failure, HostError, Load, Server, Session,
+    Step, Tenant, Visitor,
+};
 
 /// What a request depends on besides itself and the store.
 #[derive(Clone, Debug)]
 pub struct Context {
     /// Where the request came to.
-    pub site: Site,
+    pub tenant: Tenant,
     /// When it came.
     pub now: Timestamp,
     /// Fresh for each request.
@@ -33,16 +35,14 @@ pub(crate) struct Flow<T> {
     context: Context,
     endpoint: Endpoint<T>,
     explain: Explain<T>,
-    snapshot: Snapshot,
-    pub(super) answers: Answers,
-    conflicts: u32,
+    transaction: Transaction,
+    answers: Answers,
     /// Decided, and held back until its commit is known to have succeeded.
     withheld: Option<(T, Vec<Event>)>,
-    /// Writes that may have been applied, and the fault to report if they were not.
-    in_doubt: Option<(Vec<Write>, Failure)>,
+    repaired: bool,
 }
 
-impl<T> Flow<T> {
+impl<T: Send + Sync + 'static> Flow<T> {
     /// `explain` turns a refusal, or a fault and the refusal that stands for it, into a value.
     pub(crate) fn start(
         server: &Server,
@@ -50,132 +50,184 @@ impl<T> Flow<T> {
         endpoint: impl Fn(&mut Run<'_>) -> Decision<T> + Send + Sync + 'static,
         explain: impl Fn(&Server, &Refusal, Option<&Failure>) -> T + Send + Sync + 'static,
     ) -> Step<T> {
-        let flow = Self {
+        let flow = Box::new(Self {
             server: server.clone(),
             context,
             endpoint: Box::new(endpoint),
             explain: Box::new(explain),
-            snapshot: Snapshot::new(),
+            transaction: Transaction::default(),
             answers: Answers::default(),
-            conflicts: 0,
             withheld: None,
-            in_doubt: None,
-        };
-        Box::new(flow).run()
+            repaired: false,
+        });
+        match flow.context.tenant.url().require_secure() {
+            Ok(()) => flow.run(),
+            Err(error) => flow.fail(error.into()),
+        }
     }
 
-    pub(super) fn run(mut self: Box<Self>) -> Step<T> {
+    /// Makes one pass through the endpoint.
+    fn run(mut self: Box<Self>) -> Step<T> {
         let mut run = Run::new(
-            &self.server,
+            &self.server.settings,
             &self.context,
-            &self.snapshot,
-            &mut self.answers,
+            &self.transaction,
+            &self.answers,
         );
-        run.conflicts = self.conflicts;
         let decision = (self.endpoint)(&mut run);
+        let token_was_good = run.token_was_good;
         let (commit, events) = run.finish();
-        match decision {
-            Ok(value) if commit.writes.is_empty() => done(value, events),
-            Ok(value) => {
-                self.withheld = Some((value, events));
-                Step::Commit(self.ask(commit))
-            }
+        self.answers.token_was_good = token_was_good;
+        let value = match decision {
+            Ok(value) => value,
+            Err(Stop::CommitAndRefuse(refusal)) => (self.explain)(&self.server, &refusal, None),
             Err(Stop::Refuse(refusal)) => {
-                done((self.explain)(&self.server, &refusal, None), Vec::new())
+                return self.done(
+                    (self.explain)(&self.server, &refusal, None),
+                    Vec::new(),
+                    None,
+                );
             }
-            Err(Stop::Fail(failure)) => self.fail(failure),
-            Err(Stop::Repair(failure, sweep)) => self.fail_until(failure, Some(*sweep)),
-            Err(Stop::Need(need)) => match need {
-                Need::Records(keys) => Step::Load(self.ask(Load { keys })),
-                Need::Visitor => Step::Identify(self.ask(Visitor)),
-                Need::SignIn(credentials) => Step::SignIn(self.ask(credentials)),
-                Need::Verdict(approval) => Step::Approve(self.ask(approval)),
-                Need::Admission(holder) => Step::Admit(self.ask(holder)),
-                Need::Document(request) => Step::Fetch(self.ask(request)),
-            },
+            Err(Stop::Need(need)) => return self.supply(need),
+            Err(Stop::Repair(_, sweep)) if !self.repaired => {
+                return sweep.steps(|result| match result {
+                    Ok(_) => {
+                        (self.repaired, self.transaction) = (true, Transaction::default());
+                        self.run()
+                    }
+                    Err(failure) => self.fail(failure),
+                });
+            }
+            Err(Stop::Fail(failure) | Stop::Repair(failure, _)) => return self.fail(failure),
+        };
+        if commit.writes.is_empty() {
+            return self.done(value, events, None);
+        }
+        self.withheld = Some((value, events));
+        let operation = self.transaction.commit(commit);
+        self.perform(operation)
+    }
+
+    /// Gets what a pass lacked, and makes the next pass.
+    fn supply(mut self: Box<Self>, need: Need) -> Step<T> {
+        match need {
+            Need::Records(keys) => {
+                let operation = self.transaction.load(keys);
+                self.perform(operation)
+            }
+            Need::Visitor => Step::Identify(self.ask(Visitor, |flow, session| {
+                flow.answers.visitor = Some(session);
+            })),
+            Need::Verdict(approval) => Step::Approve(self.ask(approval, |flow, verdict| {
+                flow.answers.verdict = Some(verdict);
+            })),
+            Need::Admission(holder) => Step::Admit(self.ask(holder, |flow, admitted| {
+                flow.answers.admitted = Some(admitted);
+            })),
+            Need::SignIn(credentials, counter) => self.sign_in(credentials, counter),
+            Need::Document(url) => self.find_document(url),
+            Need::Registrations => {
+                let count = lock(&self.server.memory.registrations).count(self.context.now);
+                self.answers.registrations = Some(count);
+                self.run()
+            }
         }
     }
 
-    pub(super) fn loaded(
-        mut self: Box<Self>,
-        keys: Vec<String>,
-        records: Vec<Option<Record>>,
-    ) -> Step<T> {
-        if keys.len() != records.len() {
-            let (asked, got) = (keys.len(), records.len());
-            return self.fail(Failure::Store(format!("{asked} keys got {got} answers")));
+    /// The attempt is counted before its password is checked, so guesses sent together all count.
+    fn sign_in(mut self: Box<Self>, credentials: Credentials, counter: String) -> Step<T> {
+        let limits = &self.server.settings.config.limits;
+        let admitted = lock(&self.server.memory.sign_ins).admit(&counter, self.context.now, limits);
+        if let Err(wait) = admitted {
+            self.answers.sign_in = Some(Err(wait));
+            return self.run();
         }
-        let Some((writes, failure)) = self.in_doubt.take() else {
-            self.snapshot.extend(keys.into_iter().zip(records));
+        Step::SignIn(
+            self.ask(credentials, move |flow, session: Option<Session>| {
+                if session.is_some() {
+                    lock(&flow.server.memory.sign_ins).clear(&counter);
+                }
+                flow.answers.sign_in = Some(Ok(session));
+            }),
+        )
+    }
+
+    fn find_document(mut self: Box<Self>, url: String) -> Step<T> {
+        let Server { settings, memory } = self.server.clone();
+        let now = self.context.now;
+        let cached = lock(&memory.documents).get(&url, now);
+        let user = self.answers.visitor.iter().flatten().next();
+        let user = (self.context.tenant).key("user", user.map_or("", |user| &user.subject));
+        let permit = cached.is_none().then(|| memory.permit_fetch(user));
+        let Some(permit) = permit.flatten() else {
+            let busy = "could not be fetched while you have so many other fetches running.";
+            self.answers.document = Some(cached.ok_or_else(|| busy.to_owned()));
             return self.run();
         };
-        let applied = writes
-            .iter()
-            .zip(records)
-            .all(|(write, record)| match write {
-                Write::Put { value, .. } => record.is_some_and(|record| record.value == *value),
-                Write::Delete { .. } => record.is_none(),
-            });
-        if applied {
-            self.committed()
-        } else {
-            self.fail(failure)
-        }
+        let request = DocumentRequest {
+            url: url.clone(),
+            max_bytes: settings.config.limits.body,
+        };
+        Step::Fetch(Ask::new(request, move |reply: Result<_, HostError>| {
+            drop(permit);
+            let reply = reply.map_err(|_| "could not be fetched.".to_owned());
+            self.answers.document = Some(reply.and_then(|reply| {
+                let client = document::read(&settings.config, &url, &reply)?;
+                lock(&memory.documents).insert(client.clone(), reply.headers(), now);
+                Ok(client)
+            }));
+            self.run()
+        }))
     }
 
-    pub(super) fn committed(mut self: Box<Self>) -> Step<T> {
-        match self.withheld.take() {
-            Some((value, events)) => done(value, events),
-            None => self.run(),
-        }
-    }
-
-    pub(super) fn conflicted(mut self: Box<Self>) -> Step<T> {
-        self.conflicts += 1;
-        if self.conflicts == MOST_CONFLICTS {
-            return self.fail(Failure::Contended);
-        }
-        self.snapshot.clear();
-        self.run()
-    }
-
-    /// Deciding again would take our own write for a replay, so look for the write instead.
-    pub(super) fn doubt(mut self: Box<Self>, commit: Commit, error: StoreError) -> Step<T> {
-        let keys = commit
-            .writes
-            .iter()
-            .map(|write| write.key().to_owned())
-            .collect();
-        self.in_doubt = Some((commit.writes, error.into()));
-        Step::Load(self.ask(Load { keys }))
-    }
-
-    pub(super) fn fail(&self, failure: Failure) -> Step<T> {
-        self.fail_until(failure, None)
-    }
-
-    fn fail_until(&self, failure: Failure, repair: Option<Sweep>) -> Step<T> {
-        Step::Done(Done {
-            value: (self.explain)(&self.server, &failure.refusal(), Some(&failure)),
-            events: Vec::new(),
-            failure: Some(failure),
-            repair,
+    /// Asks the host, lets `keep` put the answer away, and makes the next pass.
+    fn ask<Q, A>(
+        mut self: Box<Self>,
+        question: Q,
+        keep: impl FnOnce(&mut Self, A) + Send + Sync + 'static,
+    ) -> Ask<Q, Result<A, HostError>, T> {
+        Ask::new(question, move |answer: Result<A, HostError>| match answer {
+            Ok(answer) => {
+                keep(&mut self, answer);
+                self.run()
+            }
+            Err(error) => self.fail(Failure::Host(error.to_string())),
         })
     }
 
-    fn ask<Q>(self: Box<Self>, question: Q) -> Ask<Q, T> {
-        Ask {
-            question,
-            flow: self,
+    fn perform(self: Box<Self>, operation: Operation) -> Step<T> {
+        match operation {
+            Operation::Load(keys) => Step::Load(Ask::new(Load { keys }, |records| {
+                self.handle(Answer::Loaded(records))
+            })),
+            Operation::Commit(commit) => Step::Commit(Ask::new(commit, |outcome| {
+                self.handle(Answer::Committed(outcome))
+            })),
         }
     }
-}
 
-fn done<T>(value: T, events: Vec<Event>) -> Step<T> {
-    Step::Done(Done {
-        value,
-        events,
-        failure: None,
-        repair: None,
-    })
+    fn handle(mut self: Box<Self>, answer: Answer) -> Step<T> {
+        match self.transaction.handle(answer) {
+            Ok(Next::Perform(operation)) => self.perform(operation),
+            Ok(Next::Committed) if let Some((value, events)) = self.withheld.take() => {
+                self.done(value, events, None)
+            }
+            Ok(Next::Committed | Next::Decide) => self.run(),
+            Err(error) => self.fail(error.into()),
+        }
+    }
+
+    fn fail(&self, failure: Failure) -> Step<T> {
+        let value = (self.explain)(&self.server, &failure.refusal(), Some(&failure));
+        self.done(value, Vec::new(), Some(failure))
+    }
+
+    fn done(&self, value: T, events: Vec<Event>, failure: Option<Failure>) -> Step<T> {
+        Step::Done(Done {
+            value,
+            events,
+            failure,
+            repaired: self.repaired,
+        })
+    }
 }

@@ -2,41 +2,41 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::time::Duration;
 
-use bytes::Bytes;
 use token_rotation::{KeyRing, Timestamp};
 
-use super::{Stored, record};
+use super::{Stored, Sweep, record};
 use crate::message::Refusal;
-use crate::server::Shared;
-use crate::store::{Check, Commit, Record, Version, Write};
+use crate::server::Settings;
+use crate::store::{Check, Commit, Record, Transaction, Version, Write};
 use crate::{
-    Approval, Context, Credentials, DocumentRequest, Event, Failure, Holder, Server, Session, Site,
-    Sweep, Verdict,
+    Approval, Client, Context, Credentials, Event, Failure, Holder, Session, Tenant, Verdict,
 };
-
-/// A key that is missing here was not loaded; one that maps to `None` is absent.
-pub(super) type Snapshot = BTreeMap<String, Option<Record>>;
 
 pub(crate) type Decision<T> = Result<T, Stop>;
 
-/// Why an endpoint left early. Its writes are dropped, so an error that must still write is
-/// returned as an ordinary response.
+/// Why an endpoint left early. Its writes are dropped, except by [`Stop::CommitAndRefuse`].
 pub(crate) enum Stop {
     Need(Need),
     Refuse(Refusal),
+    /// A refusal whose writes must still be made, as when a reused token revokes its grant.
+    CommitAndRefuse(Refusal),
     Fail(Failure),
     /// A fault that this sweep would remove.
     Repair(Failure, Box<Sweep>),
 }
 
+/// What a pass lacks.
 pub(crate) enum Need {
     Records(Vec<String>),
     Visitor,
-    SignIn(Credentials),
+    /// The text names the counter of failed attempts.
+    SignIn(Credentials, String),
     Verdict(Approval),
     Admission(Holder),
-    Document(DocumentRequest),
+    Document(String),
+    Registrations,
 }
 
 impl From<Refusal> for Stop {
@@ -51,46 +51,49 @@ impl From<Failure> for Stop {
     }
 }
 
-/// What outlasts a conflict. The host is asked each question once.
+/// What outlasts a conflict. Each need is met once for a request.
 #[derive(Default)]
-pub(crate) struct Answers {
+pub(super) struct Answers {
     pub(super) visitor: Option<Option<Session>>,
-    pub(crate) sign_in: Option<Option<Session>>,
+    pub(super) sign_in: Option<Result<Option<Session>, Duration>>,
     pub(super) verdict: Option<Verdict>,
     pub(super) admitted: Option<bool>,
-    pub(super) document: Option<Option<http::Response<Bytes>>>,
-    /// An earlier pass found the presented refresh token good.
-    pub(crate) token_was_good: bool,
+    pub(super) document: Option<Result<Client, String>>,
+    pub(super) registrations: Option<usize>,
+    pub(super) token_was_good: bool,
 }
 
 pub(crate) struct Run<'a> {
-    pub(crate) server: &'a Shared,
-    pub(crate) site: &'a Site,
+    pub(crate) server: &'a Settings,
+    pub(crate) tenant: &'a Tenant,
     pub(crate) now: Timestamp,
     pub(crate) context: &'a Context,
-    pub(crate) answers: &'a mut Answers,
+    /// This pass or an earlier one found the presented refresh token good.
+    pub(crate) token_was_good: bool,
     /// How many commits of this request have lost.
     pub(crate) conflicts: u32,
     pub(crate) events: Vec<Event>,
-    snapshot: &'a Snapshot,
+    answers: &'a Answers,
+    snapshot: &'a Transaction,
     reads: BTreeMap<String, Option<Version>>,
     writes: BTreeMap<String, Write>,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(
-        server: &'a Server,
+        server: &'a Settings,
         context: &'a Context,
-        snapshot: &'a Snapshot,
-        answers: &'a mut Answers,
+        snapshot: &'a Transaction,
+        answers: &'a Answers,
     ) -> Self {
         Self {
-            server: &server.0,
-            site: &context.site,
+            server,
+            tenant: &context.tenant,
             now: context.now,
             context,
             answers,
-            conflicts: 0,
+            token_was_good: answers.token_was_good,
+            conflicts: snapshot.conflicts(),
             events: Vec::new(),
             snapshot,
             reads: BTreeMap::new(),
@@ -112,18 +115,18 @@ impl<'a> Run<'a> {
 
     /// The tenant's keys.
     pub(crate) fn keys(&self) -> KeyRing {
-        self.server.keys.derive(&self.site.key_label)
+        self.server.keys.derive(self.tenant.key_label())
     }
 
     pub(crate) fn key<R: Stored>(&self, id: impl Display) -> String {
-        record::key::<R>(&self.site.store_prefix, id)
+        record::key::<R>(self.tenant.store_prefix(), id)
     }
 
     /// Loads in one batch what is about to be read.
     pub(crate) fn preload(&self, keys: impl IntoIterator<Item = String>) -> Decision<()> {
         let unloaded = keys
             .into_iter()
-            .filter(|key| !self.snapshot.contains_key(key));
+            .filter(|key| self.snapshot.get(key).is_none());
         match unloaded.collect::<Vec<_>>() {
             keys if keys.is_empty() => Ok(()),
             keys => Err(Stop::Need(Need::Records(keys))),
@@ -137,9 +140,8 @@ impl<'a> Run<'a> {
             (Some(Write::Put { value, .. }), _) => Some(value),
             (Some(Write::Delete { .. }), _) => None,
             (None, Some(record)) => {
-                self.reads
-                    .insert(key.clone(), record.as_ref().map(|r| r.version));
-                record.as_ref().map(|record| &record.value)
+                self.reads.insert(key.clone(), record.map(|r| r.version));
+                record.map(|record| &record.value)
             }
             (None, None) => return Err(Stop::Need(Need::Records(vec![key]))),
         };
@@ -148,7 +150,7 @@ impl<'a> Run<'a> {
 
     /// A loaded record as the store gave it, for a closer look at one that cannot be read.
     pub(crate) fn raw<R: Stored>(&self, id: impl Display) -> Option<&Record> {
-        self.snapshot.get(&self.key::<R>(id))?.as_ref()
+        self.snapshot.get(&self.key::<R>(id))?
     }
 
     pub(crate) fn put<R: Stored>(&mut self, id: impl Display, value: &R) -> Decision<()> {
@@ -180,8 +182,13 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(crate) fn sign_in(&self, credentials: Credentials) -> Decision<Option<Session>> {
-        answered(&self.answers.sign_in, || Need::SignIn(credentials))
+    /// The host's answer to a password or, if `counter` has too many failures, how long to wait.
+    pub(crate) fn sign_in(
+        &self,
+        credentials: Credentials,
+        counter: String,
+    ) -> Decision<Result<Option<Session>, Duration>> {
+        answered(&self.answers.sign_in, || Need::SignIn(credentials, counter))
     }
 
     pub(crate) fn verdict(&self, approval: Approval) -> Decision<Verdict> {
@@ -192,11 +199,14 @@ impl<'a> Run<'a> {
         answered(&self.answers.admitted, || Need::Admission(holder))
     }
 
-    pub(crate) fn fetch(
-        &self,
-        request: DocumentRequest,
-    ) -> Decision<Option<http::Response<Bytes>>> {
-        answered(&self.answers.document, || Need::Document(request))
+    /// The client whose document is at `url`. The error completes "The client's document …".
+    pub(crate) fn document(&self, url: &str) -> Decision<Result<Client, String>> {
+        answered(&self.answers.document, || Need::Document(url.to_owned()))
+    }
+
+    /// How many clients have lately registered with this process, this request's included.
+    pub(crate) fn registrations(&self) -> Decision<usize> {
+        answered(&self.answers.registrations, || Need::Registrations)
     }
 }
 

@@ -3,13 +3,12 @@
 use std::fmt;
 
 use bytes::Bytes;
+use http::Response;
 
-use super::flow::Flow;
-use super::run::Answers;
-use crate::store::{Commit, Outcome, Record, StoreError};
+use crate::store::{Commit, Entry, Outcome, Record, Scan, StoreError};
 use crate::{
     Approval, Credentials, DocumentRequest, Event, Failure, Holder, HostError, Load, Session,
-    Sweep, Verdict, Visitor,
+    Verdict, Visitor,
 };
 
 /// The next thing for the host to do. Answering consumes a step and gives the next.
@@ -20,21 +19,27 @@ use crate::{
 /// know, so a new one is a breaking change.
 #[derive(Debug)]
 #[must_use = "a request goes on only when its step is answered"]
-pub enum Step<T = http::Response<Bytes>> {
-    /// Read from the store.
-    Load(Ask<Load, T>),
-    /// Say who is signed in.
-    Identify(Ask<Visitor, T>),
-    /// Check a password and start a session.
-    SignIn(Ask<Credentials, T>),
+pub enum Step<T = Response<Bytes>> {
+    /// Give the record of each key, in order.
+    Load(Ask<Load, Result<Vec<Option<Record>>, StoreError>, T>),
+    /// Give one page of the store. It is asked only to rebuild a damaged record of a user's grants,
+    /// and by [`revoke_everyone`](crate::revoke_everyone).
+    Scan(Ask<Scan, Result<Vec<Entry>, StoreError>, T>),
+    /// Write to the store. After a conflict the endpoint decides again.
+    Commit(Ask<Commit, Result<Outcome, StoreError>, T>),
+    /// Give the browser's session, if it has one.
+    Identify(Ask<Visitor, Result<Option<Session>, HostError>, T>),
+    /// Check a password. Give a new session with its cookie, or `None` if the email address or the
+    /// password is wrong.
+    SignIn(Ask<Credentials, Result<Option<Session>, HostError>, T>),
     /// Allow or deny a grant that its user has approved.
-    Approve(Ask<Approval, T>),
-    /// Say whether a user may still be issued tokens.
-    Admit(Ask<Holder, T>),
-    /// Fetch a client's document.
-    Fetch(Ask<DocumentRequest, T>),
-    /// Write to the store.
-    Commit(Ask<Commit, T>),
+    Approve(Ask<Approval, Result<Verdict, HostError>, T>),
+    /// Say whether a user may still be issued tokens. `false` refuses this request and leaves the
+    /// grant as it is.
+    Admit(Ask<Holder, Result<bool, HostError>, T>),
+    /// Fetch a client's document. Give whatever its server replied, or why it could not be reached.
+    /// The visitor is not told why, since that would describe your network.
+    Fetch(Ask<DocumentRequest, Result<Response<Bytes>, HostError>, T>),
     /// Nothing is left to do.
     Done(Done<T>),
 }
@@ -48,98 +53,37 @@ pub struct Done<T> {
     pub events: Vec<Event>,
     /// The fault behind a 503, for the log.
     pub failure: Option<Failure>,
-    /// Present if the fault is a damaged record of a user's grants. The sweep rebuilds that record
-    /// from the grants themselves. Carry it out and then start the request again: the failed
-    /// attempt wrote nothing.
-    pub repair: Option<Sweep>,
+    /// Whether a damaged record of a user's grants was rebuilt on the way, for the log.
+    pub repaired: bool,
 }
 
-/// A question `Q`, and the request that waits for its answer.
-pub struct Ask<Q, T> {
-    pub(super) question: Q,
-    pub(super) flow: Box<Flow<T>>,
+/// A question `Q`, and the request that waits for its answer `A`.
+pub struct Ask<Q, A, T> {
+    question: Q,
+    resume: Box<dyn FnOnce(A) -> Step<T> + Send + Sync>,
 }
 
-impl<Q, T> Ask<Q, T> {
+impl<Q, A, T> Ask<Q, A, T> {
+    pub(super) fn new(
+        question: Q,
+        resume: impl FnOnce(A) -> Step<T> + Send + Sync + 'static,
+    ) -> Self {
+        let resume = Box::new(resume);
+        Self { question, resume }
+    }
+
     /// What is asked.
     pub fn question(&self) -> &Q {
         &self.question
     }
 
-    fn note<A>(
-        mut self,
-        answer: Result<A, HostError>,
-        slot: fn(&mut Answers) -> &mut Option<A>,
-    ) -> Step<T> {
-        match answer {
-            Ok(answer) => {
-                *slot(&mut self.flow.answers) = Some(answer);
-                self.flow.run()
-            }
-            Err(error) => self.flow.fail(Failure::Host(error.to_string())),
-        }
+    /// Gives the answer, and gets the next step.
+    pub fn answer(self, answer: A) -> Step<T> {
+        (self.resume)(answer)
     }
 }
 
-impl<T> Ask<Load, T> {
-    /// The record of each key, in order.
-    pub fn answer(self, records: Result<Vec<Option<Record>>, StoreError>) -> Step<T> {
-        match records {
-            Ok(records) => self.flow.loaded(self.question.keys, records),
-            Err(error) => self.flow.fail(error.into()),
-        }
-    }
-}
-
-impl<T> Ask<Visitor, T> {
-    /// The browser's session, if it has one.
-    pub fn answer(self, session: Result<Option<Session>, HostError>) -> Step<T> {
-        self.note(session, |answers| &mut answers.visitor)
-    }
-}
-
-impl<T> Ask<Credentials, T> {
-    /// A new session with its cookie, or `None` if the email address or password is wrong.
-    pub fn answer(self, session: Result<Option<Session>, HostError>) -> Step<T> {
-        self.note(session, |answers| &mut answers.sign_in)
-    }
-}
-
-impl<T> Ask<Approval, T> {
-    /// Whether to make the grant.
-    pub fn answer(self, verdict: Result<Verdict, HostError>) -> Step<T> {
-        self.note(verdict, |answers| &mut answers.verdict)
-    }
-}
-
-impl<T> Ask<Holder, T> {
-    /// `false` refuses this request and leaves the grant as it is.
-    pub fn answer(self, admitted: Result<bool, HostError>) -> Step<T> {
-        self.note(admitted, |answers| &mut answers.admitted)
-    }
-}
-
-impl<T> Ask<DocumentRequest, T> {
-    /// Whatever the server replied, or why it could not be reached. The visitor is not told why,
-    /// since that would describe your network.
-    pub fn answer(self, reply: Result<http::Response<Bytes>, HostError>) -> Step<T> {
-        self.note(Ok(reply.ok()), |answers| &mut answers.document)
-    }
-}
-
-impl<T> Ask<Commit, T> {
-    /// What the store said. After a conflict the endpoint decides again.
-    pub fn answer(self, outcome: Result<Outcome, StoreError>) -> Step<T> {
-        match outcome {
-            Ok(Outcome::Committed) => self.flow.committed(),
-            Ok(Outcome::Conflict) => self.flow.conflicted(),
-            Err(error @ StoreError::OutcomeUnknown(_)) => self.flow.doubt(self.question, error),
-            Err(error) => self.flow.fail(error.into()),
-        }
-    }
-}
-
-impl<Q: fmt::Debug, T> fmt::Debug for Ask<Q, T> {
+impl<Q: fmt::Debug, A, T> fmt::Debug for Ask<Q, A, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Ask").field(&self.question).finish()
     }

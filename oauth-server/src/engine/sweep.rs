@@ -1,71 +1,21 @@
 //! Work that has to search the store, one page at a time.
 
-use std::fmt;
-
+use super::{Ask, Step};
 use crate::Failure;
-use crate::store::{Commit, Entry, Outcome, Scan, StoreError};
+use crate::store::{Commit, Entry, Scan, StoreError};
 
 /// How many records one scan asks for.
 const PAGE: usize = 250;
 
-/// The next thing for the host to do in an operation that searches the store.
-///
-/// A request reads records by key and commits once. A sweep scans, and may commit many times.
-/// [`Sweep::revoke_everyone`] starts one, and [`Done::repair`](crate::Done::repair) holds one. If a
-/// sweep fails or is dropped half-way, it is safe to start it again.
-///
-/// ```
-/// use oauth_server::{Failure, Sweep, Timestamp, store::Table};
-///
-/// fn carry_out(mut sweep: Sweep, store: &mut Table) -> Result<usize, Failure> {
-///     loop {
-///         sweep = match sweep {
-///             Sweep::Scan(ask) => {
-///                 let page = store.scan(ask.question());
-///                 ask.answer(Ok(page))
-///             }
-///             Sweep::Commit(ask) => {
-///                 let outcome = store.commit(ask.question().clone());
-///                 ask.answer(Ok(outcome))
-///             }
-///             Sweep::Done(result) => return result,
-///         };
-///     }
-/// }
-///
-/// let now = Timestamp::from_millis(1_800_000_000_000);
-/// assert_eq!(carry_out(Sweep::revoke_everyone("", now), &mut Table::new()), Ok(0));
-/// ```
-#[derive(Debug)]
-#[must_use = "a sweep goes on only when its step is answered"]
-pub enum Sweep {
-    /// Read one page of the store.
-    Scan(SweepAsk<Scan, Vec<Entry>>),
-    /// Write to the store.
-    Commit(SweepAsk<Commit, Outcome>),
-    /// Nothing is left to do. The number is how many live grants the sweep revoked or recovered.
+type Then<A> = Box<dyn FnOnce(A) -> Sweep + Send + Sync>;
+
+/// A request reads records by key and commits once. A sweep scans, and may commit many times. If
+/// it fails or is dropped half-way, it is safe to start it again.
+pub(crate) enum Sweep {
+    Scan(Scan, Then<Vec<Entry>>),
+    Commit(Commit, Then<()>),
+    /// The number is how many live grants the sweep revoked.
     Done(Result<usize, Failure>),
-}
-
-/// A question `Q` for the store, and the [`Sweep`] that waits for its answer `A`.
-pub struct SweepAsk<Q, A> {
-    question: Q,
-    then: Box<dyn FnOnce(A) -> Sweep + Send + Sync>,
-}
-
-impl<Q, A> SweepAsk<Q, A> {
-    /// What is asked.
-    pub fn question(&self) -> &Q {
-        &self.question
-    }
-
-    /// What the store said.
-    pub fn answer(self, answer: Result<A, StoreError>) -> Sweep {
-        match answer {
-            Ok(answer) => (self.then)(answer),
-            Err(error) => Sweep::Done(Err(error.into())),
-        }
-    }
 }
 
 impl Sweep {
@@ -78,14 +28,12 @@ impl Sweep {
         scan: Scan,
         then: impl FnOnce(Vec<Entry>, Option<Scan>) -> Self + Send + Sync + 'static,
     ) -> Self {
-        Self::Scan(SweepAsk {
-            question: scan.clone(),
-            then: Box::new(move |page: Vec<Entry>| {
-                let last = page.last().filter(|_| page.len() >= scan.limit);
-                let next = last.map(|last| scan.after(&last.key));
-                then(page, next)
-            }),
-        })
+        let question = scan.clone();
+        let then = move |page: Vec<Entry>| {
+            let next = scan.next(&page);
+            then(page, next)
+        };
+        Self::Scan(question, Box::new(then))
     }
 
     /// Goes on with `then`, whether the commit is applied or meets a conflict.
@@ -93,18 +41,31 @@ impl Sweep {
         commit: Commit,
         then: impl FnOnce() -> Self + Send + Sync + 'static,
     ) -> Self {
-        if commit.writes.is_empty() {
-            return then();
+        match commit.writes.is_empty() {
+            true => then(),
+            false => Self::Commit(commit, Box::new(|()| then())),
         }
-        Self::Commit(SweepAsk {
-            question: commit,
-            then: Box::new(|_| then()),
-        })
     }
-}
 
-impl<Q: fmt::Debug, A> fmt::Debug for SweepAsk<Q, A> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SweepAsk").field(&self.question).finish()
+    /// The sweep as steps for the host, followed by those that `finish` makes of its result.
+    pub(crate) fn steps<T>(
+        self,
+        finish: impl FnOnce(Result<usize, Failure>) -> Step<T> + Send + Sync + 'static,
+    ) -> Step<T> {
+        match self {
+            Self::Scan(scan, then) => Step::Scan(Ask::new(scan, |page| {
+                Self::resume(page, then).steps(finish)
+            })),
+            Self::Commit(commit, then) => {
+                Step::Commit(Ask::new(commit, |outcome: Result<_, _>| {
+                    Self::resume(outcome.map(drop), then).steps(finish)
+                }))
+            }
+            Self::Done(result) => finish(result),
+        }
+    }
+
+    fn resume<A>(answer: Result<A, StoreError>, then: Then<A>) -> Self {
+        answer.map_or_else(|error| Self::Done(Err(error.into())), then)
     }
 }

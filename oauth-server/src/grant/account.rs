@@ -7,8 +7,9 @@ use token_rotation::{Digest, Timestamp};
 
 use super::repair::Repair;
 use super::{Code, Grant};
-use crate::engine::{Decision, Run, Stop, Stored, record};
+use crate::engine::{Decision, Run, Stop, Stored};
 use crate::message::Refusal;
+use crate::store::Envelope;
 use crate::{EventKind, GrantId, Revocation};
 
 /// Codes kept for one user; a further consent drops the oldest.
@@ -49,7 +50,9 @@ impl Stored for Account {
 
 impl Account {
     pub(crate) fn open(run: &mut Run<'_>, subject: &str) -> Decision<Self> {
-        Self::open_or_repair(run, subject, |value| !record::is_of_later_format(value))
+        Self::open_or_repair(run, subject, |value| {
+            !Envelope::Prefixed.is_of_later_format(value)
+        })
     }
 
     /// Asks for a repair if the record cannot be read and `may_replace` accepts its bytes.
@@ -94,7 +97,8 @@ impl Account {
         let mut live = Vec::new();
         for &id in self.grants.iter().rev() {
             match (Grant::live(run, id), run.raw::<Grant>(id)) {
-                (Err(Stop::Fail(_)), Some(raw)) if !record::is_of_later_format(&raw.value) => {}
+                (Err(Stop::Fail(_)), Some(raw))
+                    if !Envelope::Prefixed.is_of_later_format(&raw.value) => {}
                 (grant, _) => live.extend(grant?.map(|grant| (id, grant))),
             }
         }
@@ -118,7 +122,7 @@ impl Account {
             self.grants = live;
         }
         if self.grants.len() >= limit {
-            let inbox = run.site.url(&run.server.paths.inbox);
+            let inbox = run.tenant.url().join(&run.server.paths.inbox);
             return Err(Refusal::invalid_grant(format!(
                 "The user has reached the limit of {limit} grants. Revoke one at {inbox} and try again."
             ))

@@ -14,6 +14,7 @@ pub(crate) use account::{Account, Alert};
 pub(crate) use code::Code;
 pub use event::{Event, EventKind, Revocation};
 pub(crate) use everyone::Cutoff;
+pub use everyone::revoke_everyone;
 pub(crate) use prefix::Prefixes;
 
 use crate::engine::{Decision, Run, Stop, Stored};

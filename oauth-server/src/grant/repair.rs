@@ -7,9 +7,9 @@ use token_rotation::{Digest, Timestamp};
 
 use super::prefix::registration_id;
 use super::{Account, Code, Grant};
-use crate::engine::{Run, record};
+use crate::GrantId;
+use crate::engine::{Run, Sweep, record};
 use crate::store::{Commit, Entry, Scan, Version};
-use crate::{GrantId, Sweep};
 
 /// The few members that a repair needs of a grant or a code. Reading no others lets it list a
 /// record that is damaged elsewhere or has a later format, so that revoking everything removes it.
@@ -40,7 +40,7 @@ pub(super) struct Repair {
 impl Repair {
     pub(super) fn start(run: &Run<'_>, subject: &str, version: Version) -> Sweep {
         let repair = Self {
-            store_prefix: run.site.store_prefix.to_string(),
+            store_prefix: run.tenant.store_prefix().to_owned(),
             client_prefix: run.server.prefixes.client.clone(),
             subject: subject.to_owned(),
             now: run.now,
@@ -84,9 +84,7 @@ impl Repair {
         self.codes.sort_by_key(|(_, expires_at)| *expires_at);
         let ids = self.grants.iter().map(|(id, _)| *id).collect();
         let mut account = Account::rebuilt(ids, self.codes, self.now);
-        let mut live = 0;
         for (_, grant) in &self.grants {
-            live += usize::from(self.now < grant.expires_at);
             if let Some(client) = registration_id(&self.client_prefix, &grant.terms.client_id) {
                 account.add_client(client);
             }
@@ -98,7 +96,7 @@ impl Repair {
             Ok(write) => commit.writes.push(write),
             Err(failure) => return Sweep::Done(Err(failure)),
         }
-        Sweep::commit(commit, move || Sweep::Done(Ok(live)))
+        Sweep::commit(commit, || Sweep::Done(Ok(0)))
     }
 }
 

@@ -2,7 +2,6 @@
 
 use http::{HeaderMap, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use url::form_urlencoded;
 use zeroize::Zeroizing;
 
 use super::{Refusal, Request};

@@ -1,5 +1,6 @@
 //! The bearer check: one record, no steps.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode, header};
@@ -8,8 +9,9 @@ use token_rotation::{AccessToken, Scopes, Timestamp};
 use crate::engine::record;
 use crate::grant::Grant;
 use crate::message::{Response, reply};
+use crate::server::Settings;
 use crate::store::{Commit, Record, StoreError};
-use crate::{Challenge, Failure, GrantId, Holder, Resource, Server, Site};
+use crate::{Challenge, Failure, GrantId, Holder, Resource, Server, Tenant};
 
 const LAST_USE_PRECISION: Duration = Duration::from_mins(1);
 
@@ -18,10 +20,10 @@ const LAST_USE_PRECISION: Duration = Duration::from_mins(1);
 /// Load [`Bearer::key`], with whatever else the request needs, and call [`Bearer::check`]. Do so
 /// for every request, and now and then for an open stream: a revocation holds only if nothing is
 /// cached.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Bearer {
-    server: Server,
-    site: Site,
+    settings: Arc<Settings>,
+    tenant: Tenant,
     token: AccessToken,
     key: String,
 }
@@ -67,14 +69,14 @@ impl From<StoreError> for BearerError {
 }
 
 impl BearerError {
-    pub(crate) fn response(&self, resource: &Resource, site: &Site) -> Response {
+    pub(crate) fn response(&self, resource: &Resource, tenant: &Tenant) -> Response {
         let challenge = match self {
             Self::Missing => Challenge::MissingToken,
             Self::Invalid => Challenge::InvalidToken,
-            Self::Unavailable(failure) => return reply::cross_origin(failure.refusal().json()),
+            Self::Unavailable(failure) => return failure.response(),
         };
         let mut response = reply::empty(StatusCode::UNAUTHORIZED);
-        let challenge = resource.challenge(site, challenge);
+        let challenge = resource.challenge(tenant, challenge);
         response
             .headers_mut()
             .insert(header::WWW_AUTHENTICATE, challenge);
@@ -85,19 +87,20 @@ impl BearerError {
 impl Bearer {
     pub(crate) fn read(
         server: &Server,
-        site: &Site,
+        tenant: &Tenant,
         headers: &HeaderMap,
     ) -> Result<Self, BearerError> {
+        tenant.url().require_secure().map_err(Failure::from)?;
         let text = Resource::token(headers).ok_or(BearerError::Missing)?;
         let token = server
-            .0
+            .settings
             .prefixes
             .access_token(text)
             .ok_or(BearerError::Invalid)?;
         Ok(Self {
-            server: server.clone(),
-            site: site.clone(),
-            key: record::key::<Grant>(&site.store_prefix, token.family()),
+            settings: server.settings.clone(),
+            tenant: tenant.clone(),
+            key: record::key::<Grant>(tenant.store_prefix(), token.family()),
             token,
         })
     }
@@ -111,7 +114,7 @@ impl Bearer {
     ///
     /// # Errors
     ///
-    /// If the token is not good at this site at `now`, or the record cannot be read.
+    /// If the token is not good at this tenant at `now`, or the record cannot be read.
     pub fn check(&self, record: Option<&Record>, now: Timestamp) -> Result<Access, BearerError> {
         let record = record.ok_or(BearerError::Invalid)?;
         let mut grant: Grant = record::read(&self.key, &record.value)?;
@@ -120,10 +123,9 @@ impl Bearer {
             .check(&self.token, now)
             .ok_or(BearerError::Invalid)?;
         if !self
-            .server
-            .0
+            .settings
             .resource
-            .is_at(&self.site, &grant.terms.resource)
+            .is_at(&self.tenant, &grant.terms.resource)
         {
             return Err(BearerError::Invalid);
         }
@@ -147,5 +149,11 @@ impl Bearer {
             expires_at: authority.expires_at,
             last_use,
         })
+    }
+}
+
+impl std::fmt::Debug for Bearer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bearer").finish_non_exhaustive()
     }
 }

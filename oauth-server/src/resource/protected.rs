@@ -1,15 +1,15 @@
 //! Protected resource metadata (RFC 9728) and challenges (RFC 6750 §3).
 
 use bytes::Bytes;
+use fluent_uri::Uri;
 use http::{HeaderMap, HeaderValue, Request, Response};
 use serde::Serialize;
 use token_rotation::Scopes;
-use url::Url;
 
 use crate::endpoint::public_document;
 use crate::message::{Form, Refusal, credentials, reply};
-use crate::settings::{ScopeSet, check_path, join};
-use crate::{ConfigError, Scope, Site};
+use crate::settings::{ScopeSet, join};
+use crate::{ConfigError, PublicUrl, Route, Routes, Scope, Tenant};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -19,13 +19,13 @@ const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 /// alone and checks tokens itself, their audience included: it must be [`Resource::url`].
 ///
 /// ```
-/// use oauth_server::{Challenge, Resource, Scope, Site};
+/// use oauth_server::{Challenge, Resource, Scope, Tenant};
 ///
 /// let issuers = vec!["https://login.example.com".to_owned()];
 /// let resource = Resource::new("Todo", "/mcp", Scope::defaults(), issuers)?;
-/// let site = Site::new("https://todo.example.com")?;
+/// let tenant = Tenant::single("https://todo.example.com")?;
 /// assert_eq!(
-///     resource.challenge(&site, Challenge::MissingToken),
+///     resource.challenge(&tenant, Challenge::MissingToken),
 ///     "Bearer resource_metadata=\"https://todo.example.com/.well-known/\
 ///      oauth-protected-resource/mcp\", scope=\"agent:read agent:write\"",
 /// );
@@ -37,8 +37,9 @@ pub struct Resource {
     /// Empty for the root.
     path: String,
     pub(crate) scopes: ScopeSet,
-    /// Empty where each site is its own issuer.
+    /// Empty where each tenant is its own issuer.
     issuers: Vec<String>,
+    routes: Routes<()>,
 }
 
 /// Why a request to the resource is turned away.
@@ -69,14 +70,13 @@ impl Resource {
         issuers: Vec<String>,
     ) -> Result<Self, ConfigError> {
         let usable = |issuer: &String| {
-            Url::parse(issuer).is_ok_and(|url| {
-                let bare = url.query().is_none() && url.fragment().is_none();
-                bare && Site::new(&url.origin().ascii_serialization()).is_ok()
+            PublicUrl::split(issuer).is_some_and(|(origin, path)| {
+                origin.require_secure().is_ok() && !path.contains(['?', '#'])
             })
         };
         if issuers.is_empty() || !issuers.iter().all(usable) {
-            let mend = "give one or more HTTPS URLs, without a query or fragment";
-            return Err(ConfigError::new("issuers", mend));
+            let problem = "give one or more HTTPS URLs, without a query or fragment";
+            return Err(ConfigError::new("issuers", problem));
         }
         Ok(Self {
             issuers,
@@ -85,41 +85,34 @@ impl Resource {
     }
 
     pub(crate) fn own(name: String, path: &str, scopes: Vec<Scope>) -> Result<Self, ConfigError> {
+        let mut routes = Routes::default();
+        routes.add("resource_path", WELL_KNOWN, ())?;
         if path != "/" {
-            check_path("resource_path", path)?;
+            Route::check_path("resource_path", path)?;
+            routes.add("resource_path", &[WELL_KNOWN, path].concat(), ())?;
         }
         Ok(Self {
             name,
             path: path.trim_end_matches('/').to_owned(),
             scopes: ScopeSet::new(scopes)?,
             issuers: Vec::new(),
+            routes,
         })
     }
 
-    /// The resource identifier (RFC 8707) at `site`.
-    pub fn url(&self, site: &Site) -> String {
-        site.url(&self.path)
+    /// The resource identifier (RFC 8707) at `tenant`.
+    pub fn url(&self, tenant: &Tenant) -> String {
+        tenant.url().join(&self.path)
     }
 
     /// Where the metadata is served: beside the resource's path, and at the root for clients that
     /// look only there.
-    pub fn paths(&self) -> Vec<String> {
-        let mut paths = vec![[WELL_KNOWN, &self.path].concat(), WELL_KNOWN.to_owned()];
-        paths.dedup();
-        paths
-    }
-
-    /// Whether `path` is one of [`Resource::paths`], with or without a final slash.
-    pub fn serves(&self, path: &str) -> bool {
-        let rest = path
-            .strip_suffix('/')
-            .unwrap_or(path)
-            .strip_prefix(WELL_KNOWN);
-        rest.is_some_and(|rest| rest.is_empty() || rest == self.path)
+    pub fn routes(&self) -> &Routes<()> {
+        &self.routes
     }
 
     /// Answers a request for the metadata, from any origin.
-    pub fn metadata<B>(&self, site: &Site, request: &Request<B>) -> Response<Bytes> {
+    pub fn metadata<B>(&self, tenant: &Tenant, request: &Request<B>) -> Response<Bytes> {
         #[derive(Serialize)]
         struct Metadata<'a> {
             resource: String,
@@ -128,9 +121,9 @@ impl Resource {
             scopes_supported: Vec<&'a str>,
             bearer_methods_supported: [&'a str; 1],
         }
-        let own = [site.issuer().to_owned()];
+        let own = [tenant.public_url().to_owned()];
         let metadata = Metadata {
-            resource: self.url(site),
+            resource: self.url(tenant),
             resource_name: &self.name,
             authorization_servers: if self.issuers.is_empty() {
                 &own
@@ -162,7 +155,7 @@ impl Resource {
     ///
     /// A 401 names every scope. Clients ask for just what it names, and would never see a tool
     /// that needs more; the consent page is where a user narrows.
-    pub fn challenge(&self, site: &Site, challenge: Challenge<'_>) -> HeaderValue {
+    pub fn challenge(&self, tenant: &Tenant, challenge: Challenge<'_>) -> HeaderValue {
         let (error, scope) = match challenge {
             Challenge::MissingToken => ("", join(self.scopes.names())),
             Challenge::InvalidToken => ("error=\"invalid_token\", ", join(self.scopes.names())),
@@ -171,25 +164,26 @@ impl Resource {
                 ("error=\"insufficient_scope\", ", join(named))
             }
         };
-        let (origin, path) = (site.issuer(), &self.path);
+        let (origin, path) = (tenant.public_url(), &self.path);
         reply::value(&format!(
             "Bearer {error}resource_metadata=\"{origin}{WELL_KNOWN}{path}\", scope=\"{scope}\""
         ))
     }
 
-    pub(crate) fn is_at(&self, site: &Site, url: &str) -> bool {
-        url.strip_prefix(site.issuer()) == Some(&self.path)
+    pub(crate) fn is_at(&self, tenant: &Tenant, url: &str) -> bool {
+        url.strip_prefix(tenant.public_url()) == Some(&self.path)
     }
 
     /// Every `resource` parameter must name this resource; none at all means the same.
-    pub(crate) fn check_indicators(&self, site: &Site, form: &Form) -> Result<(), Refusal> {
+    pub(crate) fn check_indicators(&self, tenant: &Tenant, form: &Form) -> Result<(), Refusal> {
         let is_ours = |text| {
-            Url::parse(text).is_ok_and(|url| self.is_at(site, url.as_str().trim_end_matches('/')))
+            let url = Uri::parse(str::trim(text)).map(|url| url.normalize());
+            url.is_ok_and(|url| self.is_at(tenant, url.as_str().trim_end_matches('/')))
         };
         if form.all("resource").all(is_ours) {
             return Ok(());
         }
-        let description = format!("`resource` must be {}.", self.url(site));
+        let description = format!("`resource` must be {}.", self.url(tenant));
         Err(Refusal::new("invalid_target", description))
     }
 }

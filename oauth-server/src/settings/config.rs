@@ -2,8 +2,7 @@
 
 use token_rotation::{Lifetimes, Rotation};
 
-use super::check_path;
-use crate::{Client, Limits, Scope, Theme};
+use crate::{Client, ConfigError, Limits, Route, Scope, Theme};
 
 /// Editors whose redirect scheme is not a reverse domain name.
 const EDITOR_SCHEMES: [&str; 10] = [
@@ -116,7 +115,7 @@ fn check_sign_in(sign_in: &SignIn) -> Result<(), ConfigError> {
             "name the parameter that carries the return path",
         )),
         SignIn::HostPage { path, .. } if path != "/" => {
-            check_path("sign_in", path.strip_suffix('/').unwrap_or(path))
+            Route::check_path("sign_in", path.strip_suffix('/').unwrap_or(path))
         }
         _ => Ok(()),
     }
@@ -148,29 +147,4 @@ pub enum SignIn {
         /// The query parameter that carries the return path, such as `next`.
         parameter: String,
     },
-}
-
-/// A setting cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("OAuth setting `{field}`: {mend}")]
-#[non_exhaustive]
-pub struct ConfigError {
-    /// The setting.
-    pub field: String,
-    /// What is wrong, and what would be right.
-    pub mend: String,
-}
-
-impl ConfigError {
-    pub(crate) fn new(field: impl Into<String>, mend: impl Into<String>) -> Self {
-        let (field, mend) = (field.into(), mend.into());
-        Self { field, mend }
-    }
-}
-
-impl From<token_rotation::PolicyError> for ConfigError {
-    fn from(error: token_rotation::PolicyError) -> Self {
-        let field = format!("lifetimes.{}", error.field);
-        Self::new(field, format!("must be {}", error.range))
-    }
 }

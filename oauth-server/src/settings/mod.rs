@@ -4,12 +4,9 @@ mod config;
 mod limits;
 mod paths;
 mod scope;
-mod site;
 
-pub use config::{Config, ConfigError, SignIn};
+pub use config::{Config, SignIn};
 pub use limits::Limits;
-pub(crate) use paths::{Paths, check_path};
+pub(crate) use paths::Paths;
 pub use scope::Scope;
 pub(crate) use scope::{ScopeSet, join};
-pub use site::Site;
-pub(crate) use site::is_loopback;

@@ -2,7 +2,7 @@
 
 use http::HeaderName;
 
-use crate::{Config, ConfigError};
+use crate::{Config, ConfigError, Route};
 
 #[derive(Debug)]
 pub(crate) struct Paths {
@@ -25,15 +25,15 @@ impl Paths {
             .ok()
             .filter(|_| (1..=32).contains(&namespace.len()) && namespace.bytes().all(plain))
             .ok_or_else(|| {
-                let mend = "use 1 to 32 lowercase letters, digits, `-` and `_`";
-                ConfigError::new("namespace", mend)
+                let problem = "use 1 to 32 lowercase letters, digits, `-` and `_`";
+                ConfigError::new("namespace", problem)
             })?;
         let or_default = |path: &Option<String>, last: &str| {
             path.clone()
                 .unwrap_or_else(|| format!("/__{namespace}/{last}"))
         };
         let prefix = or_default(&config.prefix, "oauth");
-        check_path("prefix", &prefix)?;
+        Route::check_path("prefix", &prefix)?;
         Ok(Self {
             resource: or_default(&config.resource_path, "mcp"),
             register: format!("{prefix}/register"),
@@ -45,19 +45,5 @@ impl Paths {
             grants: format!("{prefix}/grants"),
             csrf_header,
         })
-    }
-}
-
-/// A path that needs no escaping in a URL, a header or HTML.
-pub(crate) fn check_path(field: &str, path: &str) -> Result<(), ConfigError> {
-    let unreserved = |b: u8| b.is_ascii_alphanumeric() || b"-._~".contains(&b);
-    let plain =
-        |segment: &str| !matches!(segment, "" | "." | "..") && segment.bytes().all(unreserved);
-    match path.strip_prefix('/') {
-        Some(rest) if rest.split('/').all(plain) => Ok(()),
-        _ => Err(ConfigError::new(
-            field,
-            format!("`{path}` must be a path like `/a/b`, of letters, digits and `-._~`"),
-        )),
     }
 }

@@ -10,7 +10,7 @@ use crate::settings::join;
 use crate::store::{Commit, Table};
 use crate::{
     Access, Approval, BearerError, Config, Context, Event, Failure, KeyRing, Rotation, Server,
-    Session, Site, Step, Verdict,
+    Session, Step, Tenant, Verdict,
 };
 
 /// The public URL of a new [`Host`].
@@ -28,7 +28,7 @@ pub struct Host {
     /// Replace it to restart with other keys or settings.
     pub server: Server,
     /// Where requests come to.
-    pub site: Site,
+    pub tenant: Tenant,
     /// The records.
     pub store: Table,
     /// When requests come.
@@ -83,7 +83,7 @@ impl Host {
         change(&mut config);
         Self {
             server: Server::new(config, KeyRing::new([1; 32])).expect("usable settings"),
-            site: Site::new(ORIGIN).expect("an origin"),
+            tenant: Tenant::single(ORIGIN).expect("an origin"),
             store: Table::new(),
             clock: Clock::default(),
             entropy: SeededEntropy::new(0),
@@ -102,7 +102,7 @@ impl Host {
     /// The context of the next request.
     pub fn context(&mut self) -> Context {
         Context {
-            site: self.site.clone(),
+            tenant: self.tenant.clone(),
             now: self.clock.now(),
             entropy: self.entropy.draw(),
             peer: self.peer.clone(),
@@ -153,6 +153,10 @@ impl Host {
             Step::Load(ask) => {
                 let records = self.store.load(&ask.question().keys);
                 ask.answer(Ok(records))
+            }
+            Step::Scan(ask) => {
+                let page = self.store.scan(ask.question());
+                ask.answer(Ok(page))
             }
             Step::Commit(ask) => {
                 self.commits.push(ask.question().clone());
@@ -215,7 +219,7 @@ impl Host {
     /// If the text cannot be a header.
     pub fn check_header(&self, authorization: &str) -> Result<Access, BearerError> {
         let request = with_header(Request::default(), "authorization", authorization);
-        let bearer = self.server.bearer(&self.site, request.headers())?;
+        let bearer = self.server.bearer(&self.tenant, request.headers())?;
         let record = self.store.load(&[bearer.key().to_owned()]).remove(0);
         bearer.check(record.as_ref(), self.clock.now())
     }
@@ -238,7 +242,7 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If the user's record is damaged.
+    /// If a record cannot be read or rebuilt.
     pub fn revoke_all(&mut self, user: &str) -> Result<usize, Failure> {
         let context = self.context();
         self.finish(self.server.revoke_all(context, user), &Request::default())

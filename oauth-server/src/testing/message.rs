@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use http::{Request, Response};
 use serde_json::Value;
-use url::form_urlencoded;
 
 /// The names and values of a query or a form.
 pub type Pairs<'a> = &'a [(&'a str, &'a str)];

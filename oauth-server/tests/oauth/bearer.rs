@@ -71,7 +71,7 @@ fn a_bad_token_gets_a_challenge_and_a_fault_gets_none() {
         (BearerError::Invalid, 401, "Bearer error"),
         (down.into(), 503, ""),
     ] {
-        let reply = host.server.refuse_bearer(&host.site, &error);
+        let reply = host.server.refuse_bearer(&host.tenant, &error);
         let challenge = reply.header("www-authenticate").split('=').next();
         assert_eq!((reply.status().as_u16(), challenge), (status, Some(start)));
         assert_eq!(reply.header("access-control-allow-origin"), "*");

@@ -109,7 +109,7 @@ fn read_only_keeps_the_hosts_read_only_scopes() {
 fn a_sandboxed_popup_gets_through_on_its_proofs() {
     for origin in [ORIGIN, "http://127.0.0.1:3000"] {
         let mut host = Host::new();
-        host.site = oauth_server::Site::new(origin).unwrap();
+        host.tenant = oauth_server::Tenant::single(origin).unwrap();
         let client = Client::new(&mut host);
         let mut popup = Browser {
             sandboxed: true,

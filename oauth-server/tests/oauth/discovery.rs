@@ -1,5 +1,5 @@
 use oauth_server::testing::{Host, ORIGIN, Reply, request, with_header};
-use oauth_server::{Challenge, Resource, Scope, Site};
+use oauth_server::{Challenge, Resource, Route, Scope, Tenant};
 use serde_json::json;
 
 use crate::scenario::{assert_error, connected};
@@ -104,9 +104,14 @@ fn only_endpoints_without_cookies_are_open_to_other_origins() {
 #[test]
 fn every_listed_path_is_served_and_no_other() {
     let mut host = Host::new();
-    assert_eq!(host.server.paths().len(), 11);
-    for path in host.server.paths() {
-        let reply = host.send(request("PUT", &path.replace("{id}", "1"), ""));
+    // Ten paths, each with and without a final slash, and the grants below one of them.
+    assert_eq!(host.server.routes().list().len(), 21);
+    for route in host.server.routes().list() {
+        let path = match route {
+            Route::Exact(path) => path,
+            Route::Below(parent) => parent + "1",
+        };
+        let reply = host.send(request("PUT", &path, ""));
         assert_eq!(reply.status(), 405, "{path}");
         assert_ne!(reply.header("allow"), "");
     }
@@ -121,7 +126,7 @@ fn every_listed_path_is_served_and_no_other() {
 #[test]
 fn a_challenge_names_every_scope_until_one_is_lacking() {
     let host = Host::new();
-    let challenge = |kind| host.server.resource().challenge(&host.site, kind);
+    let challenge = |kind| host.server.resource().challenge(&host.tenant, kind);
     let rest =
         format!("resource_metadata=\"{ORIGIN}{RESOURCE}\", scope=\"agent:read agent:write\"");
     assert_eq!(challenge(Challenge::MissingToken), format!("Bearer {rest}"));
@@ -153,18 +158,18 @@ fn a_resource_alone_points_to_the_hosts_own_provider() {
     let resource =
         |issuer: &str| Resource::new("Todo", "/", Scope::defaults(), vec![issuer.to_owned()]);
     let issuer = "https://login.example/tenant/";
-    let site = Site::new(ORIGIN).unwrap();
+    let tenant = Tenant::single(ORIGIN).unwrap();
     let metadata = resource(issuer)
         .unwrap()
-        .metadata(&site, &request("GET", "/", ""))
+        .metadata(&tenant, &request("GET", "/", ""))
         .json();
     assert_eq!(
         (&metadata["resource"], &metadata["authorization_servers"]),
         (&json!(ORIGIN), &json!([issuer]))
     );
     assert_eq!(
-        resource(issuer).unwrap().paths(),
-        ["/.well-known/oauth-protected-resource"]
+        resource(issuer).unwrap().routes().list(),
+        ["", "/"].map(|end| Route::Exact(format!("/.well-known/oauth-protected-resource{end}")))
     );
     assert_eq!(
         resource("http://login.example").unwrap_err().field,

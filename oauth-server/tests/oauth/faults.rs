@@ -1,7 +1,7 @@
 //! Races, outages and lost acknowledgements.
 
 use oauth_server::store::{Commit, Outcome, StoreError};
-use oauth_server::testing::{Browser, Client, Host, Reply, Tokens};
+use oauth_server::testing::{Browser, CALLBACK, Client, Host, Reply, Tokens, request};
 use oauth_server::{BearerError, EventKind, Failure, Revocation, Step};
 
 use crate::scenario::{BOTH_SCOPES, MINUTE, assert_error, connected, kinds, last_event};
@@ -84,7 +84,7 @@ fn endless_conflicts_end_in_503() {
         step = host.until_commit(ask.answer(Ok(Outcome::Conflict)), &request);
     }
     assert_eq!(host.finish(step, &request).status(), 503);
-    assert_eq!(host.failures, [Failure::Contended]);
+    assert!(host.failures[0].to_string().contains("keeps changing"));
 }
 
 #[test]
@@ -187,4 +187,21 @@ fn a_grant_that_two_requests_revoke_at_once_is_reported_once() {
         (Ok(1), EventKind::Revoked(Revocation::Host))
     );
     assert!(!kinds(&mut host).contains(&"account".to_owned()));
+}
+
+#[test]
+fn a_registration_that_meets_conflicts_is_counted_once() {
+    let mut host = Host::with(|config| config.limits.unused_clients = 1_000);
+    let body = format!(r#"{{"redirect_uris": ["{CALLBACK}"]}}"#);
+    let register = request("POST", "/__clank/oauth/register", body);
+    let mut has_voucher = || {
+        let Step::Commit(ask) = host.pause(&register) else {
+            panic!("a registration is stored")
+        };
+        let reply = host.finish(ask.answer(Ok(Outcome::Conflict)), &register);
+        let registered: serde_json::Value = serde_json::from_slice(reply.body()).unwrap();
+        registered["client_id"].as_str().unwrap().contains('.')
+    };
+    // Ids carry a voucher once there have been more than 100 registrations.
+    assert_eq!((1..=101).find(|_| has_voucher()), Some(101));
 }

@@ -35,6 +35,7 @@ fn redirect_uris_are_https_loopback_or_an_apps_own() {
         "https://client.example/callback?tenant=1",
         "http://localhost/callback",
         "http://[::1]:8080",
+        "https://client.example/a|b?c[]=d",
     ];
     assert_eq!(
         register(&mut host, &json!({"redirect_uris": good})).json()["redirect_uris"],
@@ -53,6 +54,10 @@ fn redirect_uris_are_https_loopback_or_an_apps_own() {
         "https://client.example/#",
         "https://client.example/a\nb",
         "https:client.example",
+        "https:///client.example",
+        "https://0x7f.1/",
+        "https://%63lient.example/",
+        "http://app.localhost/",
         "/callback",
     ] {
         let reply = register(&mut host, &json!({"redirect_uris": [CALLBACK, bad]}));

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use oauth_server::testing::CALLBACK;
-use oauth_server::{Client, Config, KeyRing, Rotation, Scope, Server, SignIn, Site};
+use oauth_server::testing::{CALLBACK, Host};
+use oauth_server::{Client, Config, Failure, KeyRing, Rotation, Scope, Server, SignIn, Tenant};
 
 type Change = fn(&mut Config);
 
@@ -61,15 +61,15 @@ fn a_bad_setting_is_named() {
 }
 
 #[test]
-fn a_public_url_is_a_secure_origin() {
-    assert!(Site::new("http://acme.localhost:3000").is_ok());
-    for url in [
-        "todo.example",
-        "http://todo.example",
-        "https://todo.example/app",
-        "https://a@todo.example",
-        "https://todo.example?",
-    ] {
-        assert_eq!(Site::new(url).unwrap_err().field, "public_url");
-    }
+fn nothing_is_served_over_plain_http_beyond_loopback() {
+    let mut host = Host::new();
+    host.tenant = Tenant::single("http://acme.localhost:3000").unwrap();
+    let client = oauth_server::testing::Client::new(&mut host);
+    let tokens = client.connect(&mut host, "ada");
+
+    host.tenant = Tenant::single("http://todo.example").unwrap();
+    assert_eq!(host.send(client.refresh(&tokens, &[])).status(), 503);
+    assert!(matches!(host.failures[..], [Failure::Insecure(_)]));
+    let failure = host.failures[0].clone();
+    assert_eq!(host.check(&tokens.access), Err(failure.into()));
 }

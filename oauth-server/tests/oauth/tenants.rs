@@ -1,13 +1,13 @@
-use oauth_server::Site;
-use oauth_server::testing::{Browser, CALLBACK, Client, Host, ORIGIN, Reply, request, with_header};
+use oauth_server::Tenant;
+use oauth_server::testing::{Browser, CALLBACK, Client, Host, ORIGIN, Reply, with_header};
 
 use crate::scenario::{BOTH_SCOPES, assert_error, assert_page};
 
 #[test]
 fn nothing_issued_at_one_site_works_at_another() {
-    let home = Site::new(ORIGIN).unwrap();
-    let second_domain = Site::new("https://todo.example.org").unwrap();
-    for elsewhere in [second_domain, home.clone().tenant("acme/", "acme")] {
+    let home = Tenant::single(ORIGIN).unwrap();
+    let second_domain = Tenant::single("https://todo.example.org").unwrap();
+    for elsewhere in [second_domain, Tenant::new(ORIGIN, "acme", "acme").unwrap()] {
         let mut host = Host::with(|config| {
             config
                 .clients
@@ -21,7 +21,7 @@ fn nothing_issued_at_one_site_works_at_another() {
         let consent = browser.get(&mut host, &client.authorize(&[]));
         let inbox = browser.get(&mut host, "/__clank/oauth/access");
 
-        host.site = elsewhere;
+        host.tenant = elsewhere;
         assert_eq!(host.scopes(&tokens.access), "");
         assert_error(
             &host.send(client.refresh(&tokens, &[])),
@@ -41,7 +41,7 @@ fn nothing_issued_at_one_site_works_at_another() {
             "nothing was changed",
         );
 
-        host.site = home.clone();
+        host.tenant = home.clone();
         assert_eq!(host.scopes(&tokens.access), BOTH_SCOPES);
     }
 }
@@ -49,37 +49,16 @@ fn nothing_issued_at_one_site_works_at_another() {
 #[test]
 fn a_tenant_writes_only_under_its_prefix() {
     let mut host = Host::new();
-    host.site = host.site.clone().tenant("acme/", "acme");
+    host.tenant = Tenant::with_raw_prefix(ORIGIN, "acme/", "acme").unwrap();
     Client::new(&mut host).connect(&mut host, "ada");
     let mut writes = host.commits.iter().flat_map(|commit| &commit.writes);
     assert!(writes.all(|write| write.key().starts_with("acme/oauth/")));
 }
 
 #[test]
-fn the_host_header_only_selects() {
-    let urls = [ORIGIN, "http://127.0.0.1:3000", "http://localhost:3000"];
-    let sites = urls.map(|url| Site::new(url).unwrap());
-    for (host, selected) in [
-        ("TODO.example:443", Some(urls[0])),
-        ("localhost:3000", Some(urls[2])),
-        ("[::1]:8080", Some(urls[1])),
-        ("todo.example:444", None),
-        ("todo.example@evil.example", None),
-        ("", None),
-    ] {
-        let request = with_header(request("GET", "/", ""), "host", host);
-        assert_eq!(
-            Site::select(&sites, &request).map(Site::issuer),
-            selected,
-            "{host}"
-        );
-    }
-}
-
-#[test]
 fn a_loopback_site_takes_forms_under_its_other_names() {
     let mut host = Host::new();
-    host.site = Site::new("http://127.0.0.1:3000").unwrap();
+    host.tenant = Tenant::single("http://127.0.0.1:3000").unwrap();
     let (client, mut browser) = (Client::new(&mut host), Browser::of("ada"));
     let page = browser.get(&mut host, &client.authorize(&[]));
     for (origin, status) in [

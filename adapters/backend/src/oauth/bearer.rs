@@ -3,7 +3,7 @@
 use std::{fmt::Display, sync::Arc};
 
 use mcp_protocol::{Caller, Refusal, Timestamp};
-use oauth_server::{BearerError, Challenge, Resource, Site};
+use oauth_server::{BearerError, Challenge, Resource, Tenant as Site};
 
 use super::{Guard, Visit, guard::Tokens, issuer::Issuer, provider::AnyCheck};
 use crate::{
@@ -138,8 +138,7 @@ impl Attempt<'_> {
         let grant = records
             .next()
             .ok_or_else(|| fault("the store left a key unanswered"))?;
-        let now = oauth_server::Timestamp::from_millis(self.now.as_millis());
-        let access = bearer.check(grant.as_ref(), now)?;
+        let access = bearer.check(grant.as_ref(), self.now)?;
         let user = issuer
             .host
             .users

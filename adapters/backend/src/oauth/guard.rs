@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode, request::Parts};
 use mcp_protocol::{Refusal, endpoint::RequestBody};
-use oauth_server::{Challenge, ConfigError, Resource, Site};
+use oauth_server::{Challenge, ConfigError, Resource, Tenant as Site};
 
 use super::{issuer::Issuer, provider::AnyCheck};
 use crate::{BuildError, Route, Shareable, Tenant, catalog::Compiled, http::read, shared::Shared};
@@ -104,19 +104,20 @@ impl<U> Guard<U> {
     }
 
     pub(crate) fn routes(&self) -> Vec<Route> {
-        let paths = self
-            .issuer()
-            .map_or_else(|| self.resource().paths(), |own| own.server.paths());
-        let routes = |path: String| match path.strip_suffix("{id}") {
-            Some(parent) => vec![Route::Below(parent.to_owned())],
-            None => vec![Route::Exact(format!("{path}/")), Route::Exact(path)],
+        let routes = (self.issuer()).map_or_else(
+            || self.resource().routes().list(),
+            |own| own.server.routes().list(),
+        );
+        let convert = |route| match route {
+            oauth_server::Route::Exact(path) => Route::Exact(path),
+            oauth_server::Route::Below(path) => Route::Below(path),
         };
-        paths.into_iter().flat_map(routes).collect()
+        routes.into_iter().map(convert).collect()
     }
 
     pub(crate) fn serves(&self, path: &str) -> bool {
         self.issuer().map_or_else(
-            || self.resource().serves(path),
+            || self.resource().routes().find(path).is_some(),
             |own| own.server.serves(path),
         )
     }
@@ -161,7 +162,12 @@ impl<U: Shareable> Guard<U> {
 }
 
 fn site_of(tenant: &Tenant) -> Result<Site, ConfigError> {
-    Ok(Site::new(tenant.public_url())?.tenant(tenant.store_prefix(), tenant.key_label()))
+    let site = Site::with_raw_prefix(
+        tenant.public_url(),
+        tenant.store_prefix(),
+        tenant.key_label(),
+    )?;
+    site.url().require_secure().map(|()| site)
 }
 
 fn status(status: StatusCode) -> Response<Bytes> {

@@ -10,16 +10,11 @@ use bytes::Bytes;
 use http::{Response, request::Parts};
 use oauth_server::{
     Context, DocumentRequest, Done, Entropy, Event, EventKind, GrantId, HostError, Revocation,
-    Server, Site, Step, Timestamp,
+    Server, Step, Tenant as Site,
 };
 use tracing::Instrument;
 
-use super::{
-    Visit,
-    fetcher::{AnyFetcher, Turns},
-    sweep::carry_out,
-    users::AnyUsers,
-};
+use super::{Visit, fetcher::AnyFetcher, users::AnyUsers};
 use crate::{Peer, Shareable, Tenant, runtime::lock, shared::Shared, store::Commit};
 
 pub(super) trait EventSink: Fn(&Tenant, Event) + Shareable {}
@@ -37,7 +32,6 @@ pub(super) struct Issuer<U> {
     pub(super) host: Host<U>,
     /// Grants whose last use is being written, so that a burst of requests writes once.
     noting: Mutex<HashSet<String>>,
-    fetching: Turns,
 }
 
 impl<U> Issuer<U> {
@@ -46,7 +40,6 @@ impl<U> Issuer<U> {
             server,
             host,
             noting: Mutex::default(),
-            fetching: Turns::default(),
         }
     }
 }
@@ -64,8 +57,8 @@ impl<U: Shareable> Issuer<U> {
         start: impl Fn(&Server, Context) -> Step<T> + Shareable,
     ) -> Option<T> {
         let context = Context {
-            site,
-            now: Timestamp::from_millis(shared.now().as_millis()),
+            tenant: site,
+            now: shared.now(),
             entropy: Entropy::new(shared.runtime.random()),
             peer: head.extensions.get::<Peer>().map(|peer| peer.0.clone()),
         };
@@ -76,20 +69,8 @@ impl<U: Shareable> Issuer<U> {
                 tenant: &tenant,
                 head: &head,
             };
-            let attempt =
-                || issuer.answer(&task_shared, visit, start(&issuer.server, context.clone()));
-            let mut done = attempt().await;
-            if let Some(repair) = done.repair.take() {
-                match carry_out(repair, &*task_shared.store).await {
-                    Ok(grants) => {
-                        tracing::warn!(grants, "a user's damaged record was rebuilt");
-                        done = attempt().await;
-                    }
-                    Err(error) => {
-                        tracing::error!(%error, "a user's damaged record was not rebuilt")
-                    }
-                }
-            }
+            let step = start(&issuer.server, context);
+            let done = issuer.answer(&task_shared, visit, step).await;
             reply.send(done.value).ok();
         };
         shared.runtime.spawn(Box::pin(task.in_current_span()));
@@ -97,12 +78,16 @@ impl<U: Shareable> Issuer<U> {
     }
 
     async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> Done<T> {
-        let (users, mut visitor) = (&self.host.users, String::new());
+        let users = &self.host.users;
         loop {
             step = match step {
                 Step::Load(ask) => {
                     let records = shared.store.load(&ask.question().keys).await;
                     ask.answer(records)
+                }
+                Step::Scan(ask) => {
+                    let page = shared.store.scan(ask.question()).await;
+                    ask.answer(page)
                 }
                 Step::Commit(ask) => {
                     let outcome = shared.store.commit(ask.question().clone()).await;
@@ -110,9 +95,6 @@ impl<U: Shareable> Issuer<U> {
                 }
                 Step::Identify(ask) => {
                     let session = users.session(visit).await;
-                    if let Ok(Some(session)) = &session {
-                        visitor = visit.tenant.key("visitor", session.holder().subject);
-                    }
                     ask.answer(session)
                 }
                 Step::SignIn(ask) => {
@@ -128,12 +110,15 @@ impl<U: Shareable> Issuer<U> {
                     ask.answer(user.map(|user| user.is_some()))
                 }
                 Step::Fetch(ask) => {
-                    let document = self.fetch(ask.question(), &visitor).await;
+                    let document = self.fetch(ask.question()).await;
                     ask.answer(document)
                 }
                 Step::Done(mut done) => {
                     if let Some(error) = &done.failure {
                         tracing::error!(%error, "an OAuth request failed");
+                    }
+                    if done.repaired {
+                        tracing::warn!("a user's damaged record was rebuilt");
                     }
                     done.events
                         .drain(..)
@@ -144,17 +129,9 @@ impl<U: Shareable> Issuer<U> {
         }
     }
 
-    async fn fetch(
-        &self,
-        request: &DocumentRequest,
-        visitor: &str,
-    ) -> Result<Response<Bytes>, HostError> {
+    async fn fetch(&self, request: &DocumentRequest) -> Result<Response<Bytes>, HostError> {
         let fetcher = self.host.fetcher.as_ref().ok_or("there is no fetcher")?;
-        let fetched = async {
-            let _turn = self.fetching.take(visitor)?;
-            fetcher.fetch(request).await
-        };
-        fetched.await.inspect_err(|error| {
+        fetcher.fetch(request).await.inspect_err(|error| {
             let error: &dyn std::error::Error = &**error;
             tracing::warn!(
                 url = request.url,

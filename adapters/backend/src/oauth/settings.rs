@@ -153,7 +153,7 @@ fn check_conflicts<U>(config: &Config, host: &Host<U>, app: &App<'_>) -> Result<
 }
 
 fn mistake(error: ConfigError) -> BuildError {
-    BuildError::setting(&format!("OAuth setting `{}`", error.field), error.mend)
+    BuildError::setting(&format!("OAuth setting `{}`", error.field), error.problem)
 }
 
 impl<U> fmt::Debug for OAuth<U> {

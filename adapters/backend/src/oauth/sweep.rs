@@ -1,15 +1,9 @@
-//! The operations that search the store: signing everyone out, and repairing an account.
+//! Signing everyone out.
 
-use oauth_server::{Failure, Sweep, Timestamp};
+use oauth_server::{Step, revoke_everyone};
 
 use super::AccountError;
-use crate::{
-    Backend, Shareable,
-    store::{Scan, Store},
-};
-
-/// The store prefix of every [`Tenant`](crate::Tenant) is this, its name and a slash.
-const TENANTS: &str = "tenant/";
+use crate::{Backend, Shareable};
 
 impl<S: Shareable, U: Shareable> Backend<S, U> {
     /// Ends every grant, unredeemed code and open consent page in the store, for every user of
@@ -31,45 +25,20 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             return Err(AccountError::NoGrants);
         }
         let store = &*self.shared().store;
-        let (mut prefix, mut revoked) = (String::new(), 0);
+        let mut step = revoke_everyone("", self.shared().now());
         loop {
-            let now = Timestamp::from_millis(self.shared().now().as_millis());
-            revoked += carry_out(Sweep::revoke_everyone(&prefix, now), store).await?;
-            match tenant_after(&prefix, store).await? {
-                Some(next) => prefix = next,
-                None => return Ok(revoked),
-            }
+            step = match step {
+                Step::Scan(ask) => {
+                    let page = store.scan(ask.question()).await;
+                    ask.answer(page)
+                }
+                Step::Commit(ask) => {
+                    let outcome = store.commit(ask.question().clone()).await;
+                    ask.answer(outcome)
+                }
+                Step::Done(done) => return Ok(done.value?),
+                step => unreachable!("signing everyone out asked for {step:?}"),
+            };
         }
-    }
-}
-
-/// The store prefix of the next tenant that has any record. The empty prefix comes before them all.
-async fn tenant_after(prefix: &str, store: &dyn Store) -> Result<Option<String>, Failure> {
-    let mut scan = Scan::new(TENANTS, 1);
-    // The end of a tenant's range is past all of its keys, and is itself no tenant's key.
-    scan.after = Scan::new(prefix, 1).range().1;
-    while let Some(entry) = store.scan(&scan).await?.pop() {
-        let rest = entry.key.strip_prefix(TENANTS);
-        match rest.and_then(|rest| rest.split_once('/')) {
-            Some((name, _)) => return Ok(Some(format!("{TENANTS}{name}/"))),
-            None => scan = scan.after(entry.key),
-        }
-    }
-    Ok(None)
-}
-
-pub(super) async fn carry_out(mut sweep: Sweep, store: &dyn Store) -> Result<usize, Failure> {
-    loop {
-        sweep = match sweep {
-            Sweep::Scan(ask) => {
-                let page = store.scan(ask.question()).await;
-                ask.answer(page)
-            }
-            Sweep::Commit(ask) => {
-                let outcome = store.commit(ask.question().clone()).await;
-                ask.answer(outcome)
-            }
-            Sweep::Done(result) => return result,
-        };
     }
 }

@@ -1,6 +1,6 @@
 //! The request behind a question to the host.
 
-use http::{Extensions, HeaderMap, header, request::Parts};
+use http::{Extensions, HeaderMap, request::Parts};
 
 use crate::Tenant;
 
@@ -29,16 +29,8 @@ impl<'a> Visit<'a> {
 
     /// The value of its first cookie called `name`.
     pub fn cookie(self, name: &str) -> Option<&'a str> {
-        let lines = self.headers().get_all(header::COOKIE).iter();
-        // Other cookies on the line need not be text.
-        let mut pairs = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-        pairs.find_map(|pair| {
-            str::from_utf8(pair)
-                .ok()?
-                .trim()
-                .strip_prefix(name)?
-                .strip_prefix('=')
-        })
+        oauth_server::cookies(self.headers())
+            .find_map(|(own, value)| (own == name).then_some(value))
     }
 }
 

@@ -1,7 +1,5 @@
 //! The clock, the timers, the executor and the random source.
 
-mod future;
-
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     task::{Context, Poll},
@@ -10,7 +8,7 @@ use std::{
 
 use mcp_protocol::Timestamp;
 
-pub use self::future::{BoxFuture, MaybeSend, MaybeSync};
+pub use mcp_foundation::{BoxFuture, MaybeSend, MaybeSync};
 
 /// What a [`Backend`](crate::Backend) needs from its surroundings.
 ///

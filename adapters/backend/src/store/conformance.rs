@@ -1,6 +1,6 @@
 //! The conformance kit, for a [`Store`].
 
-use oauth_server::store::conformance::{self, Driver, Job, Violation};
+use mcp_foundation::store::conformance::{self, Driver, Job, Violation};
 
 use super::{Commit, Entry, Outcome, Record, Scan, Store, StoreError};
 use crate::BoxFuture;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use oauth_server::store::Table;
+use mcp_foundation::store::Table;
 
 use super::{Commit, Entry, Outcome, Record, Scan, Store, StoreFuture};
 

@@ -1,57 +1,24 @@
 //! Where grants, sessions and every other record are kept.
 //!
-//! [`oauth_server::store`] states the contract; [`Store`] is that contract with futures.
+//! [`mcp_foundation::store`] states the contract; [`Store`] is that contract with futures.
 
 #[cfg(not(target_family = "wasm"))]
 mod conformance;
 mod memory;
 pub(crate) mod records;
 
-use std::sync::Arc;
-
 #[cfg(not(target_family = "wasm"))]
 pub use conformance::check_conformance;
-pub use memory::MemoryStore;
-pub use oauth_server::store::{
-    Check, Commit, Entry, MAX_KEY_BYTES, Outcome, Record, Scan, StoreError, Version, Write,
+pub use mcp_foundation::store::{
+    Answer, Check, Commit, Entry, Envelope, MAX_KEY_BYTES, Next, Operation, Outcome, Record, Scan,
+    Store, StoreError, StoreFuture, Transaction, Version, Write,
 };
+pub use memory::MemoryStore;
 
-use crate::{BoxFuture, MaybeSend, MaybeSync};
-
-/// What every [`Store`] operation returns.
-pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
-
-/// A versioned key-value store, shared by every replica of an app.
-pub trait Store: MaybeSend + MaybeSync + 'static {
-    /// The record of each key, in order, all from one instant.
-    fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>>;
-
-    /// Applies every write if every check holds, and nothing otherwise. Dropping the future may
-    /// leave the commit applied or not, but never in part.
-    fn commit(&self, commit: Commit) -> StoreFuture<'_, Outcome>;
-
-    /// One page of a prefix, in byte order of the keys.
-    fn scan<'a>(&'a self, scan: &'a Scan) -> StoreFuture<'a, Vec<Entry>>;
-
-    /// Removes up to `limit` records whose expiry hint is `now` (milliseconds since the Unix
-    /// epoch) or earlier, and says how many.
-    fn remove_expired(&self, now: u64, limit: usize) -> StoreFuture<'_, usize>;
-}
-
-impl<S: Store + ?Sized> Store for Arc<S> {
-    fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
-        S::load(self, keys)
-    }
-
-    fn commit(&self, commit: Commit) -> StoreFuture<'_, Outcome> {
-        S::commit(self, commit)
-    }
-
-    fn scan<'a>(&'a self, scan: &'a Scan) -> StoreFuture<'a, Vec<Entry>> {
-        S::scan(self, scan)
-    }
-
-    fn remove_expired(&self, now: u64, limit: usize) -> StoreFuture<'_, usize> {
-        S::remove_expired(self, now, limit)
+/// Performs one operation of a [`Transaction`].
+pub async fn perform(store: &dyn Store, operation: Operation) -> Answer {
+    match operation {
+        Operation::Load(keys) => Answer::Loaded(store.load(&keys).await),
+        Operation::Commit(commit) => Answer::Committed(store.commit(commit).await),
     }
 }

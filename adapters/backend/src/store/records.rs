@@ -2,18 +2,11 @@
 
 use mcp_foundation::{
     Timestamp,
-    store::{Answer, Operation, Update, Updated},
+    store::{Update, Updated},
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::store::{Record, Store, StoreError};
-
-pub(crate) async fn perform(store: &dyn Store, operation: Operation) -> Answer {
-    match operation {
-        Operation::Load(keys) => Answer::Loaded(store.load(&keys).await),
-        Operation::Commit(commit) => Answer::Committed(store.commit(commit).await),
-    }
-}
+use crate::store::{Record, Store, StoreError, perform};
 
 pub(crate) async fn load(store: &dyn Store, key: &String) -> Result<Option<Record>, StoreError> {
     Ok(store.load(std::slice::from_ref(key)).await?.pop().flatten())

@@ -26,7 +26,10 @@ async fn wherever_the_store_fails_the_object_is_whole_and_no_bytes_are_forgotten
             vec![Fate::Refused; 9],
         ];
         *app.store.fates.lock().unwrap() = fates.concat().into();
-        assert_eq!(app.space(ADA).put(&put, "newer").await.is_ok(), sound == 2);
+        assert_eq!(
+            app.space(ADA).put(&put, "newer").await.is_ok(),
+            expected == "newer"
+        );
         app.store.fates.lock().unwrap().clear();
 
         app.pass(3601);

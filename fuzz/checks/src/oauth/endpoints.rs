@@ -110,7 +110,7 @@ impl Visit {
         match self
             .host
             .server
-            .bearer(&self.host.site, sent.headers())
+            .bearer(&self.host.tenant, sent.headers())
             .map(|bearer| {
                 let record = self.host.store.load(&[bearer.key().to_owned()]).remove(0);
                 bearer.check(record.as_ref(), self.host.clock.now())

@@ -58,8 +58,9 @@ fn play(input: &[u8]) -> Option<usize> {
         } else {
             // The inbox leaves a damaged grant out, so that the others can still be revoked.
             let left_out = kind == "grant" && request.method() == "GET";
+            // A damaged account is rebuilt on the way.
             assert!(
-                is_json || left_out,
+                is_json || left_out || kind == "account",
                 "{request:?} got {reply:?} in place of 503"
             );
         }

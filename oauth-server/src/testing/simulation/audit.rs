@@ -46,7 +46,7 @@ impl World<'_> {
             "authorization",
             &format!("Bearer {}", held.token),
         );
-        let access = match host.server.bearer(&host.site, request.headers()) {
+        let access = match host.server.bearer(&host.tenant, request.headers()) {
             Ok(bearer) => {
                 let record = self.store.load(&[bearer.key().to_owned()])?.pop().flatten();
                 bearer.check(record.as_ref(), Timestamp::from_millis(now * 1000))

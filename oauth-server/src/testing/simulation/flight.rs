@@ -161,7 +161,7 @@ impl World<'_> {
     fn answer_commit<T>(
         &mut self,
         trace: &mut Trace,
-        ask: Ask<Commit, T>,
+        ask: Ask<Commit, Result<Outcome, StoreError>, T>,
     ) -> Result<Step<T>, Violation> {
         let (commit, unknown) = (ask.question().clone(), || {
             StoreError::outcome_unknown("timed out")

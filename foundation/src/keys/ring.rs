@@ -1,24 +1,32 @@
 //! The host's keys, which never enter the store.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
 
-use crate::{Secret, encoding};
+use crate::{Secret, base64url};
 
-/// The key that seals today, and the older ones that can still open what they sealed.
+/// The host's secret: a current key, and older ones that still open what they made. Every core
+/// derives its own keys from it. Give each replica the same ring, and keep it out of the store.
+///
+/// As text it is the keys in Base64, current first, with commas or line breaks between.
 ///
 /// ```
+/// use mcp_foundation::KeyRing;
+///
 /// # let (old, new) = ([1; 32], [2; 32]);
-/// let keys = token_rotation::KeyRing::new(new).with_older(old);
-/// assert_eq!(keys.iter().count(), 2);
+/// let keys = KeyRing::new(new).with_older(old);
+/// assert_eq!(keys.reveal().parse(), Ok(keys));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyRing {
     current: Key,
     older: Vec<Key>,
 }
 
 /// One key of a [`KeyRing`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
     id: KeyId,
     secret: Secret,
@@ -26,7 +34,13 @@ pub struct Key {
 
 /// Names a key without revealing it. It is derived from the key, so replicas agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct KeyId(#[serde(with = "encoding")] [u8; 6]);
+pub struct KeyId(#[serde(with = "base64url")] [u8; 6]);
+
+/// Text that is not a [`KeyRing`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a host key is 32 random bytes in Base64, as `openssl rand -base64 32` prints")]
+#[non_exhaustive]
+pub struct InvalidKey;
 
 impl KeyRing {
     /// A ring of one key, which must come from a secure generator.
@@ -63,6 +77,29 @@ impl KeyRing {
     pub fn iter(&self) -> impl Iterator<Item = &Key> {
         std::iter::once(&self.current).chain(&self.older)
     }
+
+    /// The ring as text, to put in a secret store.
+    pub fn reveal(&self) -> String {
+        Zeroizing::new(Vec::from_iter(self.iter().map(|key| key.secret.expose()))).join(",")
+    }
+}
+
+impl FromStr for KeyRing {
+    type Err = InvalidKey;
+
+    fn from_str(text: &str) -> Result<Self, InvalidKey> {
+        let is_separator = |c: char| c == ',' || c == '\u{feff}' || c.is_whitespace();
+        let words = text.split(is_separator).filter(|word| !word.is_empty());
+        let mut keys = words.map(|word| {
+            let half_way = Zeroizing::new(word.trim_end_matches('=').replace('+', "-"));
+            let url_safe = Zeroizing::new(half_way.replace('/', "_"));
+            Secret::parse(&url_safe).map(Key::new).ok_or(InvalidKey)
+        });
+        Ok(Self {
+            current: keys.next().ok_or(InvalidKey)??,
+            older: keys.collect::<Result<_, _>>()?,
+        })
+    }
 }
 
 impl Key {
@@ -74,6 +111,11 @@ impl Key {
     /// This key's id.
     pub fn id(&self) -> KeyId {
         self.id
+    }
+
+    /// The key itself, for a derivation other than [`sign`](Self::sign).
+    pub fn secret(&self) -> &Secret {
+        &self.secret
     }
 
     /// HMAC-SHA-256 of `parts`, kept apart from each other and from every other `purpose`.

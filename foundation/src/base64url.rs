@@ -1,24 +1,34 @@
-//! Fixed-size bytes as unpadded base64url, in tokens and in stored families.
+//! Fixed-size bytes as unpadded base64url. The module also works with `#[serde(with)]`.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::de::{self, Deserializer, Visitor};
 use serde::ser::Serializer;
 
-pub(crate) fn encode(bytes: &[u8]) -> String {
+/// `bytes` as text.
+pub fn encode(bytes: &[u8]) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
-pub(crate) fn decode<const N: usize>(text: &str) -> Option<[u8; N]> {
+/// The bytes that `text` stands for, if there are exactly `N`.
+pub fn decode<const N: usize>(text: &str) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     (URL_SAFE_NO_PAD.decode_slice(text, &mut bytes) == Ok(N)).then_some(bytes)
 }
 
-pub(crate) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+/// Writes `bytes` as a string.
+///
+/// # Errors
+/// If the serializer fails.
+pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&encode(bytes))
 }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>, const N: usize>(
+/// Reads what [`serialize`] wrote.
+///
+/// # Errors
+/// If the value is not a string that stands for `N` bytes.
+pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(
     deserializer: D,
 ) -> Result<[u8; N], D::Error> {
     deserializer.deserialize_str(Encoded)

@@ -2,35 +2,37 @@
 
 use std::fmt;
 
+use ctutils::CtEq;
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
-use crate::encoding;
+use crate::base64url;
 
 /// 256 secret bits: hidden from `Debug`, compared in constant time, zeroized when dropped.
 #[derive(Clone)]
 pub struct Secret(Zeroizing<[u8; 32]>);
 
 impl Secret {
-    pub(crate) fn new(bytes: [u8; 32]) -> Self {
+    /// The secret made of `bytes`.
+    pub fn new(bytes: [u8; 32]) -> Self {
         Self(Zeroizing::new(bytes))
     }
 
-    pub(crate) fn bytes(&self) -> &[u8; 32] {
+    /// Its bytes, to key a cipher with.
+    pub fn bytes(&self) -> &[u8; 32] {
         &self.0
     }
 
     /// Reads what [`Secret::expose`] wrote.
     pub fn parse(text: &str) -> Option<Self> {
-        encoding::decode(text).map(Self::new)
+        base64url::decode(text).map(Self::new)
     }
 
     /// The secret as 43 characters of base64url, for its owner's eyes.
     pub fn expose(&self) -> String {
-        encoding::encode(self.bytes())
+        base64url::encode(self.bytes())
     }
 
     /// What may be stored in its place.
@@ -39,11 +41,8 @@ impl Secret {
     }
 
     /// HMAC-SHA-256. Each part carries its length, so no two lists give the same input.
-    pub(crate) fn derive(&self, purpose: &str, parts: &[&[u8]]) -> Self {
-        // HMAC pads a short key with zeros; padding it here leaves no error to handle.
-        let mut block = Zeroizing::new([0; 64]);
-        block[..32].copy_from_slice(self.bytes());
-        let mut mac = Hmac::<Sha256>::new((&*block).into());
+    pub(super) fn derive(&self, purpose: &str, parts: &[&[u8]]) -> Self {
+        let mut mac = self.mac();
         for part in [purpose.as_bytes()].iter().chain(parts) {
             mac.update(&(part.len() as u64).to_be_bytes());
             mac.update(part);
@@ -51,8 +50,26 @@ impl Secret {
         Self::new(mac.finalize().into_bytes().into())
     }
 
+    /// The HMAC-SHA-256 tag of `message`.
+    pub fn tag(&self, message: &[u8]) -> Self {
+        Self::new(
+            self.mac()
+                .chain_update(message)
+                .finalize()
+                .into_bytes()
+                .into(),
+        )
+    }
+
+    fn mac(&self) -> Hmac<Sha256> {
+        // HMAC pads a short key with zeros; padding it here leaves no error to handle.
+        let mut block = Zeroizing::new([0; 64]);
+        block[..32].copy_from_slice(self.bytes());
+        Hmac::new((&*block).into())
+    }
+
     /// The first `N` bytes, for values such as nonces that need not stay secret.
-    pub(crate) fn prefix<const N: usize>(&self) -> [u8; N] {
+    pub fn prefix<const N: usize>(&self) -> [u8; N] {
         const { assert!(N <= 32) };
         std::array::from_fn(|i| self.0[i])
     }
@@ -74,7 +91,7 @@ impl fmt::Debug for Secret {
 
 /// A SHA-256 digest. It compares in constant time and displays as base64url.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Digest(#[serde(with = "encoding")] pub(crate) [u8; 32]);
+pub struct Digest(#[serde(with = "base64url")] [u8; 32]);
 
 impl Digest {
     /// The digest of `bytes`.
@@ -82,9 +99,14 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// Its bytes.
+    pub fn bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     /// Reads what `Display` wrote.
     pub fn parse(text: &str) -> Option<Self> {
-        encoding::decode(text).map(Self)
+        base64url::decode(text).map(Self)
     }
 }
 
@@ -98,7 +120,7 @@ impl Eq for Digest {}
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&encoding::encode(&self.0))
+        f.write_str(&base64url::encode(&self.0))
     }
 }
 
@@ -110,7 +132,7 @@ impl fmt::Debug for Digest {
 
 /// The randomness for one request, from which any number of secrets can be drawn.
 #[derive(Clone, Debug)]
-pub struct Entropy(pub(crate) Secret);
+pub struct Entropy(Secret);
 
 impl Entropy {
     /// `seed` must come from a secure generator and serve one request only.
@@ -120,6 +142,11 @@ impl Entropy {
 
     /// The secret for `purpose`: the same each time, and unrelated to that of any other purpose.
     pub fn draw(&self, purpose: &str) -> Secret {
-        self.0.derive(purpose, &[])
+        self.draw_for(purpose, &[])
+    }
+
+    /// The secret for `purpose` and `parts` together.
+    pub fn draw_for(&self, purpose: &str, parts: &[&[u8]]) -> Secret {
+        self.0.derive(purpose, parts)
     }
 }

@@ -1,6 +1,6 @@
-//! Carrying signals between replicas.
+//! The channel between replicas.
 
-use crate::{BoxFuture, Error, MaybeSend, MaybeSync};
+use crate::{BoxError, BoxFuture, MaybeSend, MaybeSync};
 
 /// A channel between the replicas of one app. One process needs none.
 ///
@@ -9,7 +9,7 @@ use crate::{BoxFuture, Error, MaybeSend, MaybeSync};
 /// trusted, so keep it as private as the store.
 pub trait Relay: MaybeSend + MaybeSync + 'static {
     /// Sends `message` to every replica. Whether this one gets it too does not matter.
-    fn send(&self, message: Vec<u8>) -> BoxFuture<'_, Result<(), Error>>;
+    fn send(&self, message: Vec<u8>) -> BoxFuture<'_, Result<(), BoxError>>;
 
     /// Waits for the next message. It reconnects by itself, and gives `None` only once it is closed
     /// for good. One task calls it, again and again.

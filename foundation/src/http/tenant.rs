@@ -1,0 +1,117 @@
+//! Which app a request is for.
+
+use std::{fmt::Display, sync::Arc};
+
+use super::PublicUrl;
+use crate::ConfigError;
+
+/// An app at one public URL, with the records and keys that are its own. It is cheap to clone.
+///
+/// Tokens, sessions, proofs and request state work only at the tenant that issued them. A single
+/// app is one tenant for each of its public URLs, and those share their records and keys.
+///
+/// ```
+/// use mcp_foundation::http::Tenant;
+///
+/// let app = Tenant::single("https://Todo.example.com/")?;
+/// assert_eq!(app.public_url(), "https://todo.example.com");
+///
+/// let acme = Tenant::new("https://acme.example.com", "acme", "acme")?;
+/// assert_eq!(acme.key("task", 7), "tenant/acme/task/7");
+/// # Ok::<(), mcp_foundation::ConfigError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tenant(Arc<Inner>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Inner {
+    url: PublicUrl,
+    store_prefix: String,
+    key_label: String,
+    audience: String,
+}
+
+impl Tenant {
+    /// The store prefix of a tenant from [`Tenant::new`] is this, its name and a slash.
+    pub const PREFIX: &str = "tenant/";
+
+    /// One of many apps, at `public_url`. The keys of its records begin with `tenant/`,
+    /// `store_prefix` and a slash, and `key_label` sets its secrets apart. Both stay the same for as
+    /// long as the tenant lives.
+    ///
+    /// # Errors
+    /// If the URL is not an origin, or the prefix is more than letters, digits, `-`, `_` and `.`.
+    pub fn new(public_url: &str, store_prefix: &str, key_label: &str) -> Result<Self, ConfigError> {
+        // With a slash in it, one tenant's prefix could lie inside another's.
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if store_prefix.is_empty() || !store_prefix.bytes().all(is_plain) {
+            let problem = "must be letters, digits, `-`, `_` and `.`";
+            return Err(ConfigError::new("store prefix", problem));
+        }
+        let prefix = format!("{}{store_prefix}/", Self::PREFIX);
+        Self::with_raw_prefix(public_url, &prefix, key_label)
+    }
+
+    /// An app that has its store and keys to itself, at one of its public URLs.
+    ///
+    /// # Errors
+    /// If the URL is not an origin.
+    pub fn single(public_url: &str) -> Result<Self, ConfigError> {
+        Self::with_raw_prefix(public_url, "", "")
+    }
+
+    /// Like [`Tenant::new`], for a host that lays out its own store. Every key begins with exactly
+    /// `store_prefix`, which must not be the beginning of another tenant's.
+    ///
+    /// # Errors
+    /// If the URL is not an origin.
+    pub fn with_raw_prefix(
+        public_url: &str,
+        store_prefix: &str,
+        key_label: &str,
+    ) -> Result<Self, ConfigError> {
+        let url = PublicUrl::parse(public_url)?;
+        Ok(Self(Arc::new(Inner {
+            audience: format!("{} {store_prefix} {key_label}", url.as_str()),
+            url,
+            store_prefix: store_prefix.to_owned(),
+            key_label: key_label.to_owned(),
+        })))
+    }
+
+    /// Where it is reached.
+    pub fn url(&self) -> &PublicUrl {
+        &self.0.url
+    }
+
+    /// [`Tenant::url`] as text, without a final slash. This is also its OAuth issuer.
+    pub fn public_url(&self) -> &str {
+        self.0.url.as_str()
+    }
+
+    /// What the key of each of its records begins with. It is empty for a single app.
+    pub fn store_prefix(&self) -> &str {
+        &self.0.store_prefix
+    }
+
+    /// What sets its secrets apart. It is empty for a single app.
+    pub fn key_label(&self) -> &str {
+        &self.0.key_label
+    }
+
+    /// Names it among all tenants that share the host's keys. Signed values are bound to this.
+    pub fn audience(&self) -> &str {
+        &self.0.audience
+    }
+
+    /// The store key of its record `id` of some `kind`.
+    pub fn key(&self, kind: &str, id: impl Display) -> String {
+        format!("{}{kind}/{id}", self.0.store_prefix)
+    }
+}
+
+impl AsRef<PublicUrl> for Tenant {
+    fn as_ref(&self) -> &PublicUrl {
+        self.url()
+    }
+}
