@@ -237,7 +237,8 @@ impl StreamRegistry {
         self.prune(now);
     }
 
-    fn prune(&mut self, now: Timestamp) {
+    /// Frees the parked streams that have expired, and the oldest of those past the limit.
+    pub(super) fn prune(&mut self, now: Timestamp) {
         while let Some((&(until, key), _)) = self.parked.first_key_value()
             && (until <= now || self.parked_bytes > self.limits.resume_bytes)
         {

@@ -205,7 +205,9 @@ impl Endpoint {
     }
 
     /// Whether no work holds a place and no stream is open or kept for resumption.
-    pub fn is_idle(&self) -> bool {
+    /// Streams that can no longer be resumed are freed first.
+    pub fn is_idle(&mut self, now: Timestamp) -> bool {
+        self.streams.prune(now);
         self.places.is_empty() && self.streams.is_empty()
     }
 }

@@ -8,10 +8,10 @@ use std::{
     time::Duration,
 };
 
-/// A clock that moves only when told to. Its clones show the same time.
-#[derive(Clone, Debug)]
 use mcp_foundation::Timestamp;
 
+/// A clock that moves only when told to. Its clones show the same time.
+#[derive(Clone, Debug)]
 pub struct Clock(Arc<AtomicU64>);
 
 impl Clock {

@@ -66,7 +66,7 @@ pub use self::{
     clock::Clock,
     entropy::SeededEntropy,
     event::Event,
-    host::Host,
+    host::{Connection, Handler, Health, Host},
     operation::{Choices, Message, Operation},
     oracle::Oracle,
     response::check_response,

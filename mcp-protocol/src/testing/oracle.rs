@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Violation, marks, read_json, violation::ensure};
 use crate::{
     catalog::{CatalogBuilder, ItemKind},
-    model::{Caller, description::Description},
+    model::{Caller, description::Description, format},
     server::Invocation,
     wire::ConfigError,
 };
@@ -15,6 +15,7 @@ use crate::{
 /// Judges a server by the definitions of its items, with none of the server's own checks.
 ///
 /// The server validates JSON text in place; this builds a `serde_json::Value` and validates that.
+/// The two share only the definitions of the formats.
 #[derive(Debug)]
 pub struct Oracle(Vec<Item>);
 
@@ -35,7 +36,14 @@ impl Oracle {
     pub fn new(definitions: &CatalogBuilder) -> Result<Self, ConfigError> {
         let item = |kind: ItemKind, key: &str, about: &Description, schema: Option<&Value>| {
             let schema = schema.cloned().unwrap_or(Value::Bool(true));
-            let validator = (jsonschema::options().offline().build(&schema))
+            let validator = jsonschema::options()
+                .offline()
+                .should_validate_formats(true)
+                .with_format("duration", format::is_duration)
+                .with_format("email", format::is_email)
+                .with_format("idn-email", format::is_email)
+                .with_format("uri", format::is_uri)
+                .build(&schema)
                 .map_err(|error| ConfigError::new(kind.label(key), error.to_string()))?;
             Ok(Item {
                 kind,
@@ -143,7 +151,7 @@ impl Oracle {
             .find(kind, key)
             .ok_or_else(|| Violation(format!("there is no {}", kind.label(key))))?;
         ensure!(
-            caller.subject().is_none()
+            !caller.is_limited_by_scopes()
                 || item
                     .scope
                     .iter()
