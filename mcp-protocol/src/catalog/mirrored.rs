@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::{
     model::Arguments,
     wire::{
+        document::Kind,
         headers::{compare, decoded},
         rpc::RpcError,
     },
@@ -45,20 +46,18 @@ impl Mirrored {
         headers: &HeaderMap,
         arguments: &Arguments,
     ) -> Result<(), RpcError> {
-        let arguments = if all.is_empty() {
-            Value::Null
-        } else {
-            arguments.to_value()
-        };
+        if all.is_empty() {
+            return Ok(());
+        }
+        let document = arguments.scan();
         all.iter().try_for_each(|Self { header, pointer }| {
-            let value = arguments.pointer(pointer).filter(|value| !value.is_null());
-            let text = value.map(|value| {
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), str::to_owned)
-            });
+            let value = document
+                .root()
+                .pointer(pointer)
+                .filter(|value| value.kind() != Kind::Null);
+            let text = value.map(|value| value.text().unwrap_or(value.raw().into()));
             let number = value
-                .and_then(Value::as_f64)
+                .and_then(|value| value.raw().parse::<f64>().ok())
                 .filter(|number| number.abs() < (1_u64 << 53) as f64);
             let same = |found: &str| {
                 text.as_deref() == Some(found) || (number.is_some() && found.parse().ok() == number)

@@ -5,8 +5,15 @@ use std::fmt;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use serde_path_to_error::Segment;
 
-use crate::{model::Failure, wire::json};
+use crate::{
+    model::Failure,
+    wire::{
+        document::{Document, Edit, Kind},
+        json,
+    },
+};
 
 /// The arguments of a call: the text of a JSON object that fits its schema.
 ///
@@ -25,27 +32,33 @@ impl Arguments {
     /// # Errors
     /// `INVALID_INPUT` where `T` is stricter than the schema.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        // Checked at once here, the text need not be checked string by string.
-        serde_json::from_str(simdutf8::basic::from_utf8(&self.0).unwrap_or_default()).or_else(
-            |_| {
-                if let (0, Ok(unit)) = (size_of::<T>(), T::deserialize(Value::Null)) {
-                    return Ok(unit);
-                }
-                let mut value = self.to_value();
-                make_whole(&mut value);
-                serde_path_to_error::deserialize(value).map_err(|error| {
-                    let path: String = error
-                        .path()
-                        .iter()
-                        .map(|segment| match segment {
-                            serde_path_to_error::Segment::Seq { index } => format!("/{index}"),
-                            other => format!("/{other}"),
-                        })
-                        .collect();
-                    invalid_input(&path, &error.inner().to_string())
+        serde_json::from_str(self.text()).or_else(|_| {
+            if let (0, Ok(unit)) = (size_of::<T>(), T::deserialize(Value::Null)) {
+                return Ok(unit);
+            }
+            let text = self.with_whole_numbers();
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))
+                .map_err(|error| {
+                    let step = |segment: &Segment| match segment {
+                        Segment::Seq { index } => format!("/{index}"),
+                        other => format!("/{other}"),
+                    };
+                    // A place in our own spelling of the text would mean nothing to the client.
+                    let problem = error.inner().to_string();
+                    let problem = problem
+                        .rsplit_once(" at line ")
+                        .map_or(&*problem, |(problem, _)| problem);
+                    invalid_input(&String::from_iter(error.path().iter().map(step)), problem)
                 })
-            },
-        )
+        })
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        simdutf8::basic::from_utf8(&self.0).unwrap_or_default()
+    }
+
+    pub(crate) fn scan(&self) -> Document<'_> {
+        Document::trusted(self.text())
     }
 
     pub(crate) fn from_value(value: Value) -> Self {
@@ -56,29 +69,26 @@ impl Arguments {
         serde_json::from_slice(&self.0).unwrap_or_default()
     }
 
-    /// One text for all the ways to write the same arguments.
+    /// One text for all the ways to write the same arguments. Large ones count as they are written.
     pub(crate) fn normal_form(&self) -> Bytes {
-        let mut value = self.to_value();
-        make_whole(&mut value);
-        Self::from_value(value).0
-    }
-}
-
-/// To JSON Schema `3.0` is an integer, and some clients write every number that way.
-fn make_whole(value: &mut Value) {
-    const EXACT: f64 = (1_u64 << 53) as f64;
-    match value {
-        Value::Number(number) => {
-            if let Some(whole) = number
-                .as_f64()
-                .filter(|float| float.fract() == 0.0 && float.abs() < EXACT)
-            {
-                *number = (whole as i64).into();
-            }
+        if !self.scan().root().is_small() {
+            return self.0.clone();
         }
-        Value::Array(items) => items.iter_mut().for_each(make_whole),
-        Value::Object(members) => members.values_mut().for_each(make_whole),
-        _ => {}
+        Self::from_value(Self(self.with_whole_numbers().into()).to_value()).0
+    }
+
+    /// To JSON Schema `3.0` is an integer, and some clients write every number that way.
+    fn with_whole_numbers(&self) -> String {
+        const EXACT: f64 = (1_u64 << 53) as f64;
+        self.scan().root().rewrite(|value| {
+            let number = (value.kind() == Kind::Number).then(|| value.raw().parse::<f64>());
+            match number {
+                Some(Ok(float)) if float.fract() == 0.0 && float.abs() < EXACT => {
+                    Edit::Replace((float as i64).to_string().into())
+                }
+                _ => Edit::Keep,
+            }
+        })
     }
 }
 

@@ -3,9 +3,14 @@
 use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
-use crate::wire::{Version, json, rpc::RpcError, screen::screen};
+use crate::wire::{
+    Version,
+    document::{Document, Kind, Node},
+    json,
+    rpc::RpcError,
+};
 
 pub(crate) const APPS: &str = "io.modelcontextprotocol/ui";
 pub(crate) const APPS_MIME_TYPE: &str = "text/html;profile=mcp-app";
@@ -70,47 +75,42 @@ impl ClientCapabilities {
         all.filter(move |capability| self.contains(*capability))
     }
 
-    /// Reads well-formed JSON, if it is an object, without building a tree of it.
-    pub(crate) fn read(text: &str) -> Option<Self> {
-        let mut capabilities = Self::default();
-        screen(text, usize::MAX, |path, value| {
-            capabilities.note(path, value)
-        })
-        .ok()?;
-        text.starts_with('{').then_some(capabilities)
-    }
-
-    /// Takes one member. A member comes after all those inside it.
-    fn note(&mut self, path: &[Cow<'_, str>], value: &str) {
-        let capability = match path {
-            [top, id, key] if top == "extensions" && id == APPS && key == "mimeTypes" => {
-                let types: Vec<&RawValue> = serde_json::from_str(value).unwrap_or_default();
-                let mut types = types.into_iter().filter_map(|mime| json::text(mime.get()));
-                if !types.any(|mime| mime.replace(' ', "").eq_ignore_ascii_case(APPS_MIME_TYPE)) {
-                    return;
-                }
-                Capability::Apps
-            }
-            _ if !value.starts_with('{') => return,
-            [key] => match &**key {
-                // An elicitation capability that names no mode means forms.
-                "elicitation" if !self.contains(Capability::UrlElicitation) => {
-                    Capability::FormElicitation
-                }
-                "sampling" => Capability::Sampling,
-                "roots" => Capability::Roots,
-                _ => return,
-            },
-            [top, key] => match (&**top, &**key) {
-                ("elicitation", "form") => Capability::FormElicitation,
-                ("elicitation", "url") => Capability::UrlElicitation,
-                ("sampling", "tools") => Capability::SamplingTools,
-                ("extensions", TASKS) => Capability::Tasks,
-                _ => return,
-            },
-            _ => return,
+    /// Reads `declared`, if it is an object.
+    pub(crate) fn read(declared: Node<'_>) -> Option<Self> {
+        let object = |name| declared.member(name).filter(|value| value.is_object());
+        let (elicitation, sampling, extensions) = (
+            object("elicitation"),
+            object("sampling"),
+            object("extensions"),
+        );
+        let has = |parent: Option<Node<'_>>, name| {
+            parent
+                .and_then(|parent| parent.member(name))
+                .is_some_and(Node::is_object)
         };
-        self.0 |= 1 << capability as u8;
+        let url = has(elicitation, "url");
+        let mime_types = extensions.and_then(|all| all.member(APPS)?.member("mimeTypes"));
+        let mut mime_types = mime_types
+            .filter(|types| types.kind() == Kind::Array)
+            .into_iter()
+            .flat_map(Node::children);
+        let declarations = [
+            // An elicitation capability that names no mode means forms.
+            (
+                Capability::FormElicitation,
+                has(elicitation, "form") || (elicitation.is_some() && !url),
+            ),
+            (Capability::UrlElicitation, url),
+            (Capability::Sampling, sampling.is_some()),
+            (Capability::SamplingTools, has(sampling, "tools")),
+            (Capability::Roots, object("roots").is_some()),
+            (Capability::Apps, mime_types.any(is_apps_type)),
+            (Capability::Tasks, has(extensions, TASKS)),
+        ];
+        let all = declarations
+            .into_iter()
+            .filter_map(|(capability, is_declared)| is_declared.then_some(capability));
+        declared.is_object().then(|| all.collect())
     }
 
     pub(crate) fn to_json(self) -> Value {
@@ -132,6 +132,12 @@ impl ClientCapabilities {
     }
 }
 
+fn is_apps_type(mime_type: Node<'_>) -> bool {
+    let is_respelled =
+        |text: Cow<'_, str>| text.replace(' ', "").eq_ignore_ascii_case(APPS_MIME_TYPE);
+    mime_type.is_text(APPS_MIME_TYPE) || mime_type.text().is_some_and(is_respelled)
+}
+
 impl FromIterator<Capability> for ClientCapabilities {
     fn from_iter<I: IntoIterator<Item = Capability>>(capabilities: I) -> Self {
         Self(
@@ -151,7 +157,8 @@ impl Serialize for ClientCapabilities {
 impl<'de> Deserialize<'de> for ClientCapabilities {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Value::deserialize(deserializer)?.to_string();
-        Self::read(&text).ok_or_else(|| D::Error::custom("capabilities must be an object"))
+        Self::read(Document::trusted(&text).root())
+            .ok_or_else(|| D::Error::custom("capabilities must be an object"))
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod description;
 pub(crate) mod failure;
 pub(crate) mod format;
 pub(crate) mod input;
+mod instance;
 pub(crate) mod log_level;
 pub(crate) mod nulls;
 pub(crate) mod outcome;

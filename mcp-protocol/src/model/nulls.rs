@@ -11,11 +11,15 @@ use std::{
     ptr,
 };
 
+use jsonschema::json::Node as _;
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::model::Arguments;
+use crate::{
+    model::Arguments,
+    wire::document::{Edit, Kind, Node},
+};
 
 /// The Rust type that a schema was derived from, and that the handler reads its arguments as.
 ///
@@ -53,34 +57,43 @@ pub(crate) struct Nulls {
     pub(crate) argument_type: ArgumentType,
 }
 
+/// Where a `null` for an optional member is in the text, and that member's schema.
+pub(crate) type OptionalNull<'s> = (usize, &'s Value);
+
 impl Nulls {
-    /// `arguments` as the schema should see them: with no `null` for an optional member.
-    pub(crate) fn remove_all(&self, arguments: &Arguments) -> Arguments {
-        self.retain(arguments, |_| false)
+    /// Each `null` for an optional member of `arguments`, in the order of the text.
+    pub(crate) fn find(&self, arguments: Node<'_>) -> Vec<OptionalNull<'_>> {
+        let mut found = Vec::new();
+        self.walk(&mut iter::once(&self.schema), arguments, &mut found);
+        found
     }
 
-    /// `arguments` as the handler should get them: with each `null` that its type can read.
-    pub(crate) fn remove_refused(&self, arguments: Arguments) -> Arguments {
+    /// `arguments` as the handler should get them: with each of `nulls` that its type can read.
+    pub(crate) fn remove_refused(
+        &self,
+        arguments: &Arguments,
+        root: Node<'_>,
+        nulls: &[OptionalNull<'_>],
+    ) -> Arguments {
         let reads = self.argument_type.reads;
-        if reads(&arguments) {
-            return arguments;
+        if nulls.is_empty() || reads(arguments) {
+            return arguments.clone();
         }
         // An error from serde does not say which null it refused inside a flattened struct or a
         // tagged enum. So start with none, and put back one field at a time. A field stands for
         // all of its occurrences, so the schema bounds the number of attempts.
-        let (mut fields, mut kept) = (Vec::new(), Vec::new());
-        let mut best = self.retain(&arguments, |field| {
-            if !has(&fields, field) {
-                fields.push(field);
-            }
-            false
-        });
+        let (mut tried, mut kept) = (Vec::new(), Vec::new());
+        let mut best = remove(root, nulls, &[]);
         if !reads(&best) {
             return best;
         }
-        for field in fields {
+        for &(_, field) in nulls {
+            if has(&tried, field) {
+                continue;
+            }
+            tried.push(field);
             kept.push(field);
-            let attempt = self.retain(&arguments, |field| has(&kept, field));
+            let attempt = remove(root, nulls, &kept);
             if reads(&attempt) {
                 best = attempt;
             } else {
@@ -90,59 +103,41 @@ impl Nulls {
         best
     }
 
-    /// Removes each `null` of an optional member, unless `keep` is true of that member's schema.
-    fn retain<'s>(
-        &'s self,
-        arguments: &Arguments,
-        mut keep: impl FnMut(&'s Value) -> bool,
-    ) -> Arguments {
-        let (mut value, mut changed) = (arguments.to_value(), false);
-        self.walk(&mut iter::once(&self.schema), &mut value, &mut |field| {
-            let kept = keep(field);
-            changed |= !kept;
-            kept
-        });
-        match changed {
-            true => Arguments::from_value(value),
-            false => arguments.clone(),
-        }
-    }
-
     fn walk<'s>(
         &'s self,
         schemas: &mut dyn Iterator<Item = &'s Value>,
-        value: &mut Value,
-        keep: &mut dyn FnMut(&'s Value) -> bool,
+        value: Node<'_>,
+        found: &mut Vec<OptionalNull<'s>>,
     ) {
-        if !value.is_array() && !value.is_object() {
+        if value.size() == 1 || !value.has_null() {
             return;
         }
         let mut applicable = Vec::new();
         for schema in schemas {
             self.collect_applicable(schema, value, &mut applicable);
         }
-        match value {
-            Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    let mut schemas = applicable
-                        .iter()
-                        .filter_map(|array| array["prefixItems"].get(index).or(array.get("items")));
-                    self.walk(&mut schemas, item, keep);
-                }
+        if applicable.is_empty() {
+            return;
+        }
+        if !value.is_object() {
+            for (index, item) in value.children().enumerate() {
+                let item_schema =
+                    |array: &&'s Value| array["prefixItems"].get(index).or(array.get("items"));
+                self.walk(&mut applicable.iter().filter_map(item_schema), item, found);
             }
-            Value::Object(members) => members.retain(|name, member| {
-                if member.is_null() {
-                    let mut objects = applicable.iter();
-                    let field = objects.find_map(|object| optional_field(object, name));
-                    return field.is_none_or(&mut *keep);
-                }
-                let mut schemas = applicable
-                    .iter()
-                    .flat_map(|object| member_schemas(object, name));
-                self.walk(&mut schemas, member, keep);
-                true
-            }),
-            _ => {}
+        }
+        for (key, member) in value.entries() {
+            let (name, mut objects) = (key.text().unwrap_or_default(), applicable.iter());
+            if member.kind() == Kind::Null {
+                let field = objects.find_map(|object| optional_field(object, &name));
+                found.extend(field.map(|field| (member.offset(), field)));
+            } else {
+                self.walk(
+                    &mut objects.flat_map(|object| member_schemas(object, &name)),
+                    member,
+                    found,
+                );
+            }
         }
     }
 
@@ -150,7 +145,7 @@ impl Nulls {
     fn collect_applicable<'s>(
         &'s self,
         schema: &'s Value,
-        value: &Value,
+        value: Node<'_>,
         all: &mut Vec<&'s Value>,
     ) {
         if has(all, schema) {
@@ -164,21 +159,33 @@ impl Nulls {
         let branches = ["allOf", "anyOf", "oneOf"]
             .into_iter()
             .flat_map(|choice| elements(&schema[choice]))
-            .filter(|branch| (value.as_object()).is_none_or(|members| is_variant(branch, members)));
+            .filter(|branch| !value.is_object() || is_variant(branch, value));
         for schema in target.into_iter().chain(branches) {
             self.collect_applicable(schema, value, all);
         }
     }
 }
 
+/// The text of `root` without `nulls`, apart from those of the fields that are `kept`.
+pub(crate) fn remove(root: Node<'_>, nulls: &[OptionalNull<'_>], kept: &[&Value]) -> Arguments {
+    let mut nulls = nulls.iter().peekable();
+    let text = root.rewrite(
+        |value| match nulls.next_if(|(offset, _)| *offset == value.offset()) {
+            Some((_, field)) if !has(kept, field) => Edit::Remove,
+            _ => Edit::Keep,
+        },
+    );
+    Arguments(text.into())
+}
+
 /// Whether `members` have all that `branch` requires, with the right tag if it has one.
-fn is_variant(branch: &Value, members: &Map<String, Value>) -> bool {
+fn is_variant(branch: &Value, members: Node<'_>) -> bool {
     let mut required = elements(&branch["required"])
         .iter()
         .filter_map(Value::as_str);
     required.all(|name| {
         let tag = branch["properties"][name].get("const");
-        (members.get(name)).is_some_and(|member| tag.is_none_or(|tag| tag == member))
+        (members.member(name)).is_some_and(|member| tag.is_none_or(|tag| member.equals_value(tag)))
     })
 }
 

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use jsonschema::{
-    ValidationError, Validator,
-    error::ValidationErrorKind as Kind,
-    json::{JsonText, JsonTextNode},
-};
+use jsonschema::{ValidationError, Validator, error::ValidationErrorKind as Kind};
 use serde_json::Value;
 
 use crate::{
-    model::{ArgumentType, Arguments, Failure, arguments::invalid_input, format, nulls::Nulls},
-    wire::{ConfigError, Limits, screen},
+    model::{
+        ArgumentType, Arguments, Failure,
+        arguments::invalid_input,
+        format,
+        instance::Scanned,
+        nulls::{self, Nulls},
+    },
+    wire::{
+        ConfigError, Limits,
+        document::{Document, Edit, Kind as JsonKind, Node},
+        scan::Flaw,
+    },
 };
 
 /// A compiled JSON Schema: 2020-12, or the draft that its `$schema` names. No `$ref` is fetched.
@@ -22,15 +28,16 @@ use crate::{
 /// such as a web route, exactly the checks that an MCP client gets.
 #[derive(Debug)]
 pub struct Schema {
-    validator: Validator<JsonText>,
+    validator: Validator<Scanned>,
     /// Present if the schema was derived from a Rust type.
     nulls: Option<Box<Nulls>>,
+    /// Whether it may have an `anyOf` or `oneOf`, whose error lists every fault of every branch.
+    has_choices: bool,
 }
 
 /// How many times mending may uncover more to mend, as in a string inside a parsed string.
 const MENDING_ROUNDS: usize = 4;
-/// Mending lists every fault, at some hundred bytes each. Larger arguments just get their first.
-const MENDING_VALUES: usize = 10_000;
+const MENDING_PATH_BYTES: usize = 1_024;
 
 impl Schema {
     /// Compiles `schema`.
@@ -67,7 +74,7 @@ impl Schema {
     }
 
     fn compile(schema: &Value, check_formats: bool) -> Result<Self, ConfigError> {
-        let validator = jsonschema::options_for::<JsonText>()
+        let validator = jsonschema::options_for::<Scanned>()
             .offline()
             .should_validate_formats(check_formats)
             .with_format("duration", format::is_duration)
@@ -84,6 +91,7 @@ impl Schema {
         Ok(Self {
             validator,
             nulls: None,
+            has_choices: schema.to_string().contains(r#"Of":["#),
         })
     }
 
@@ -105,56 +113,58 @@ impl Schema {
         if matches!(text.trim_ascii(), b"" | b"null") {
             return self.accept(Arguments::default(), limits);
         }
-        screen(&text, limits)?;
+        simdutf8::compat::from_utf8(&text)
+            .map_err(|error| invalid_input("", &error.to_string()))?;
         self.accept(Arguments(text), limits)
     }
 
-    /// [`check`](Self::check) for text that is already screened.
+    /// [`check`](Self::check) for text whose size and encoding will do.
     pub(crate) fn accept(
         &self,
-        arguments: Arguments,
+        mut arguments: Arguments,
         limits: &Limits,
     ) -> Result<Arguments, Failure> {
-        let document =
-            JsonText::parse(&arguments.0).map_err(|error| invalid_input("", &error.to_string()))?;
-        if self.fits(document.root()) {
-            drop(document);
-            return Ok(arguments);
-        }
-        let (mut arguments, mut rounds) = (arguments.clone(), 0..MENDING_ROUNDS);
+        let mut rounds = 0..MENDING_ROUNDS;
         loop {
-            let checked = match &self.nulls {
-                Some(nulls) => nulls.remove_all(&arguments),
-                None => arguments.clone(),
+            let document = Document::scan(arguments.text(), limits.json_depth);
+            let root = document.root();
+            if let Some(flaw) = &document.flaw {
+                return Err(invalid_input("", &flaw.to_string()));
+            }
+            if self.fits(root) {
+                return Ok(arguments.clone());
+            }
+            let nulls = (self.nulls.as_ref()).map_or_else(Vec::new, |nulls| nulls.find(root));
+            let without_nulls = (!nulls.is_empty()).then(|| nulls::remove(root, &nulls, &[]));
+            let without_nulls = without_nulls.as_ref().map(Arguments::scan);
+            let checked = without_nulls.as_ref().map_or(root, Document::root);
+            let Some((path, problem)) = self.first_problem(checked) else {
+                let readable = (self.nulls.as_ref())
+                    .map(|typed| typed.remove_refused(&arguments, root, &nulls));
+                return Ok(readable.unwrap_or_else(|| arguments.clone()));
             };
-            let Some((path, problem)) = self.first_problem(&checked.0) else {
-                break;
-            };
-            let mended = rounds
-                .next()
-                .map(|_| self.mend(&arguments, &checked, limits));
-            arguments =
-                (mended.transpose()?.flatten()).ok_or_else(|| invalid_input(&path, &problem))?;
+            let mended = rounds.next().and_then(|_| self.mend(root, checked));
+            drop(document);
+            arguments = mended.ok_or_else(|| invalid_input(&path, &problem))?;
         }
-        Ok(match &self.nulls {
-            Some(nulls) => nulls.remove_refused(arguments),
-            None => arguments,
-        })
     }
 
-    pub(crate) fn fits(&self, value: JsonTextNode<'_>) -> bool {
+    pub(crate) fn fits(&self, value: Node<'_>) -> bool {
         self.validator.is_valid(value)
     }
 
-    /// The path and the description of the first thing in `text` that does not fit.
-    pub(crate) fn first_problem(&self, text: &[u8]) -> Option<(String, String)> {
-        let document = match JsonText::parse(text) {
-            Ok(document) => document,
-            Err(error) => return Some((String::new(), error.to_string())),
-        };
+    /// The path and the description of the first thing in `value` that does not fit.
+    pub(crate) fn first_problem(&self, value: Node<'_>) -> Option<(String, String)> {
         // Asking only whether it fits is the quicker way.
-        let error = (!self.fits(document.root()))
-            .then(|| self.validator.validate(document.root()).err())??;
+        if self.fits(value) {
+            return None;
+        }
+        if self.has_choices && !can_list_faults(value) {
+            let problem =
+                "the value does not fit the schema, and is too large to find the place".to_owned();
+            return Some((String::new(), problem));
+        }
+        let error = self.validator.validate(value).err()?;
         let path = match error.kind() {
             Kind::Required {
                 property: Value::String(name),
@@ -172,43 +182,45 @@ impl Schema {
     }
 
     /// Mends in `arguments` the faults that the schema finds in `checked`, which may lack some nulls.
-    fn mend(
-        &self,
-        arguments: &Arguments,
-        checked: &Arguments,
-        limits: &Limits,
-    ) -> Result<Option<Arguments>, Failure> {
-        let (mut value, mut changed) = (arguments.to_value(), false);
-        let (Ok(document), ..=MENDING_VALUES) = (JsonText::parse(&checked.0), count(&value)) else {
-            return Ok(None);
-        };
+    fn mend(&self, arguments: Node<'_>, checked: Node<'_>) -> Option<Arguments> {
         let mut faults = BTreeMap::new();
-        for error in self.validator.iter_errors(document.root()) {
+        for error in can_list_faults(arguments).then(|| self.validator.iter_errors(checked))? {
             note_fault(&error, &mut faults);
         }
-        for (path, wrong_type) in faults {
-            match value.pointer_mut(&path) {
-                Some(Value::Null) => changed |= remove_member(&mut value, &path),
-                Some(slot) if wrong_type => {
-                    let Some(text) = slot.as_str() else { continue };
-                    let Ok(parsed) = serde_json::from_str::<Value>(text) else {
-                        continue;
-                    };
-                    if !parsed.is_string() {
-                        screen(text.as_bytes(), limits)?;
-                        (*slot, changed) = (parsed, true);
-                    }
-                }
-                _ => {}
-            }
-        }
-        let mended = changed.then(|| Arguments::from_value(value));
-        mended
-            .as_ref()
-            .map(|mended| screen(&mended.0, limits))
-            .transpose()?;
-        Ok(mended)
+        let mut edits = BTreeMap::new();
+        arguments.walk(&mut String::new(), false, &mut |path, value, is_member| {
+            let edit = match (faults.get(path), value.text()) {
+                (Some(true), Some(text)) if holds_other_json(&text) => Edit::Replace(text),
+                (Some(_), None) if is_member && value.kind() == JsonKind::Null => Edit::Remove,
+                _ => return,
+            };
+            edits.insert(value.offset(), edit);
+        });
+        let text = match edits.remove(&arguments.offset()) {
+            Some(Edit::Replace(text)) => text.into_owned(),
+            _ if edits.is_empty() => return None,
+            _ => arguments.rewrite(|value| edits.remove(&value.offset()).unwrap_or(Edit::Keep)),
+        };
+        Some(Arguments(text.into()))
     }
+}
+
+/// Each fault takes some hundred bytes and a copy of its path, so all of them are listed only for
+/// a small value with short paths.
+fn can_list_faults(value: Node<'_>) -> bool {
+    let mut longest_path = 0;
+    if value.is_small() {
+        value.walk(&mut String::new(), false, &mut |path, _, _| {
+            longest_path = longest_path.max(path.len())
+        });
+    }
+    value.is_small() && longest_path <= MENDING_PATH_BYTES
+}
+
+/// Whether `text` is the JSON of something other than a string.
+fn holds_other_json(text: &str) -> bool {
+    let document = Document::trusted(text);
+    !matches!(document.flaw, Some(Flaw::Syntax(_))) && document.root().text().is_none()
 }
 
 /// The constants that would have fitted where `error` is, as JSON.
@@ -255,29 +267,4 @@ fn note_fault(error: &ValidationError<'_>, faults: &mut BTreeMap<String, bool>) 
         _ => false,
     };
     *faults.entry(error.instance_path().to_string()).or_default() |= wrong_type;
-}
-
-fn count(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count).sum(),
-        Value::Object(members) => members.values().map(count).sum(),
-        _ => 0,
-    }
-}
-
-fn remove_member(root: &mut Value, pointer: &str) -> bool {
-    let Some((parent, key)) = pointer.rsplit_once('/') else {
-        return false;
-    };
-    let key = key.replace("~1", "/").replace("~0", "~");
-    root.pointer_mut(parent)
-        .and_then(Value::as_object_mut)
-        .and_then(|members| members.remove(&key))
-        .is_some()
-}
-
-fn screen(text: &[u8], limits: &Limits) -> Result<(), Failure> {
-    let text = std::str::from_utf8(text).map_err(|error| invalid_input("", &error.to_string()))?;
-    screen::screen(text, limits.json_depth, |_, _| {})
-        .map_err(|hazard| invalid_input("", &hazard.to_string()))
 }

@@ -12,7 +12,7 @@ use crate::{
     },
     wire::{
         Reply,
-        message::{Request, optional},
+        message::Request,
         rpc::{Id, RpcError},
     },
 };
@@ -41,19 +41,15 @@ impl Attempt<'_> {
     }
 
     pub(super) fn sent_arguments(&self) -> Result<Arguments, Failure> {
-        let Request { params, body, .. } = self.dispatch.request;
-        let sent = params
-            .arguments
-            .map(|raw| Arguments(body.slice_ref(raw.as_bytes())))
+        let Request {
+            arguments, body, ..
+        } = *self.dispatch.request;
+        let sent = arguments
+            .map(|sent| Arguments(body.slice_ref(sent.raw().as_bytes())))
             .unwrap_or_default();
-        // Arguments that fit as they came need not be parsed a second time.
-        match (
-            &self.found.entry.input,
-            self.dispatch.request.parsed_arguments(),
-        ) {
-            (Some(schema), Some(parsed)) if params.arguments.is_some() && schema.fits(parsed) => {
-                Ok(sent)
-            }
+        // Arguments that fit as they came need not be scanned a second time.
+        match (&self.found.entry.input, arguments) {
+            (Some(schema), Some(scanned)) if schema.fits(scanned) => Ok(sent),
             _ => self.accept(sent),
         }
     }
@@ -122,15 +118,12 @@ impl Attempt<'_> {
             caller: context.caller.clone(),
             client: terms.client,
             meta: request
-                .params
                 .meta
-                .map(|raw| request.body.slice_ref(raw.as_bytes())),
+                .map(|meta| request.body.slice_ref(meta.raw().as_bytes())),
         };
         if !terms.client.version.is_legacy() {
-            let state: Option<Cow<'_, str>> =
-                optional(request.params.request_state, "requestState")?;
-            let responses =
-                optional(request.params.input_responses, "inputResponses")?.unwrap_or_default();
+            let state: Option<Cow<'_, str>> = request.optional("requestState")?;
+            let responses = request.optional("inputResponses")?.unwrap_or_default();
             request_state::restore(&mut invocation, state.as_deref(), responses, context.now)?;
         }
         Ok(Step::Call(Exchange {
@@ -140,9 +133,8 @@ impl Attempt<'_> {
             streams: self.dispatch.link.streams,
             personal: self.is_personal(),
             progress_token: request
-                .meta
-                .progress_token
-                .and_then(|raw| Id::read(raw, request.body)),
+                .meta_member("progressToken")
+                .and_then(|token| Id::read(token, request.body)),
             log_level: terms.log_level,
             started_at: context.now,
             deadline: context.now + server.limits().call_timeout,

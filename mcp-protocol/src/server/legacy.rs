@@ -14,7 +14,7 @@ use crate::{
         Reply, Version,
         headers::{self, SESSION},
         json,
-        message::{Request, required, required_text},
+        message::Request,
         reply::{Detail, Prepared},
         rpc::{Id, RpcError},
     },
@@ -28,11 +28,16 @@ impl Server {
         context: &Context<'_>,
         opened: &mut Option<Session>,
     ) -> Result<Step, RpcError> {
-        let asked = required_text(request.params.protocol_version, "protocolVersion")?;
+        let asked = request.text("protocolVersion")?;
         let version = Version::parse(asked.as_bytes())
             .filter(|version| version.is_legacy())
             .unwrap_or(Version::V2025_11_25);
-        let declared = ClientCapabilities::read(request.params.capabilities.unwrap_or("{}"))
+        let declared = request
+            .param("capabilities")
+            .map_or(
+                Some(ClientCapabilities::default()),
+                ClientCapabilities::read,
+            )
             .ok_or_else(|| RpcError::invalid_params("`capabilities` must be an object"))?;
         let session = opened.insert(Session {
             id: link.connection.map_or_else(
@@ -69,10 +74,10 @@ impl Server {
             return pong();
         }
         let session = self.session(link, context)?;
-        let uri = || required_text(request.params.uri, "uri");
+        let uri = || request.text("uri");
         let change = match &*request.method {
             "ping" => return pong(),
-            "logging/setLevel" => SessionChange::Level(required(request.params.level, "level")?),
+            "logging/setLevel" => SessionChange::Level(request.required("level")?),
             "resources/unsubscribe" => {
                 SessionChange::Unsubscribe(self.bounded(&uri()?)?.to_owned())
             }

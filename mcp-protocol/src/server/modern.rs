@@ -14,15 +14,19 @@ use crate::{
         task::{TaskRequest, Verb, unknown_task},
     },
     wire::{
-        Version, headers,
+        Version,
+        document::Node,
+        headers,
         hex::unhex,
         json::{self, Object},
-        message::{Request, optional, required, required_text},
+        message::{Request, parse},
         rpc::RpcError,
     },
 };
 
 const VERSION: Version = Version::V2026_07_28;
+pub(super) const VERSION_MEMBER: &str = "io.modelcontextprotocol/protocolVersion";
+const LOG_LEVEL_MEMBER: &str = "io.modelcontextprotocol/logLevel";
 
 impl Server {
     pub(super) fn modern(
@@ -72,7 +76,7 @@ impl Dispatch<'_> {
             return Err(RpcError::needs_stream());
         }
         let Object(mut interests): Object<Interests> =
-            optional(request.params.notifications, "notifications")?.unwrap_or_default();
+            request.optional("notifications")?.unwrap_or_default();
         if interests.task_ids.take().is_some_and(|ids| !ids.is_empty()) {
             terms.client.require(Capability::Tasks)?;
         }
@@ -96,16 +100,14 @@ impl Dispatch<'_> {
             ..
         } = *self;
         terms.client.require(Capability::Tasks)?;
-        let task_id = required_text(request.params.task_id, "taskId")?.into_owned();
+        let task_id = request.text("taskId")?.into_owned();
         // It becomes a key in the host's store.
         if unhex(&task_id).is_none() {
             return Err(unknown_task());
         }
         let verb = match &*request.method {
             "tasks/get" => Verb::Get,
-            "tasks/update" => {
-                Verb::Update(required(request.params.input_responses, "inputResponses")?)
-            }
+            "tasks/update" => Verb::Update(request.required("inputResponses")?),
             _ => Verb::Cancel,
         };
         let (server, caller, id) = (server.clone(), context.caller.clone(), request.id.clone());
@@ -121,10 +123,10 @@ impl Dispatch<'_> {
 
 /// Reads `_meta`, and holds the headers against the body.
 fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcError> {
-    let version = required_text(
-        request.meta.version,
-        "_meta: io.modelcontextprotocol/protocolVersion",
-    )?;
+    let version = request.meta_member(VERSION_MEMBER).and_then(Node::text);
+    let version = version.ok_or_else(|| {
+        RpcError::invalid_params(format!("`_meta: {VERSION_MEMBER}` must be a string"))
+    })?;
     if let Some(headers) = link.headers {
         headers::check(headers, &headers::VERSION, &version)?;
     }
@@ -132,8 +134,7 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
         return Err(RpcError::unsupported_version(&version));
     }
     let declared = request
-        .meta
-        .capabilities
+        .meta_member("io.modelcontextprotocol/clientCapabilities")
         .and_then(ClientCapabilities::read)
         .ok_or_else(|| {
             RpcError::invalid_params(
@@ -144,19 +145,19 @@ fn negotiate(request: &Request<'_>, link: Link<'_>) -> Result<Negotiated, RpcErr
     if let Some(headers) = link.headers {
         headers::check(headers, &headers::METHOD, &request.method)?;
         let name = match &*request.method {
-            "tools/call" | "prompts/get" => request.params.name,
-            "resources/read" => request.params.uri,
-            "tasks/get" | "tasks/update" | "tasks/cancel" => request.params.task_id,
+            "tools/call" | "prompts/get" => request.param("name"),
+            "resources/read" => request.param("uri"),
+            "tasks/get" | "tasks/update" | "tasks/cancel" => request.param("taskId"),
             _ => None,
         };
-        if let Some(name) = name.and_then(json::text) {
+        if let Some(name) = name.and_then(Node::text) {
             headers::check_name(headers, &name)?;
         }
     }
-    let log_level = optional(
-        request.meta.log_level,
-        "_meta: io.modelcontextprotocol/logLevel",
-    )?;
+    let log_level = request
+        .meta_member(LOG_LEVEL_MEMBER)
+        .map(|level| parse(level, LOG_LEVEL_MEMBER))
+        .transpose()?;
     Ok(Negotiated {
         client,
         session: link.connection.map(|(id, _)| id),

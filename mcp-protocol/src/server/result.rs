@@ -8,7 +8,7 @@ use crate::{
     catalog::{ItemKind, Stamp},
     model::{Content, Failure, Outcome, ToolResult},
     server::{Invocation, invocation::Purpose},
-    wire::{Version, rpc::RpcError},
+    wire::{Version, document::Document, rpc::RpcError},
 };
 
 const COMPLETIONS: usize = 100;
@@ -106,7 +106,7 @@ fn checked(invocation: &Invocation, result: ToolResult) -> ToolResult {
         return result;
     };
     let structured = result.structured.as_deref().unwrap_or("null");
-    match schema.first_problem(structured.as_bytes()) {
+    match schema.first_problem(Document::trusted(structured).root()) {
         None => result,
         Some((path, _)) => {
             let message =

@@ -2,7 +2,6 @@
 
 use bytes::Bytes;
 use http::HeaderMap;
-use serde_json::value::RawValue;
 
 use crate::{
     model::{Client, LogLevel},
@@ -12,9 +11,12 @@ use crate::{
         signal::Kind,
     },
     wire::{
-        Reply, Version, headers, json,
+        Reply, Version,
+        document::{Document, Node},
+        headers, json,
         message::{self, Message, Request},
         rpc::RpcError,
+        scan::Flaw,
     },
 };
 
@@ -55,22 +57,24 @@ impl Server {
         context: &Context<'_>,
     ) -> (Step, Option<Session>) {
         let mut opened = None;
-        let step =
-            message::decode(body, self.limits()).and_then(|text| match text.starts_with('[') {
-                true => self.batch(text, body, link, context),
+        let step = message::decode(body, self.limits()).and_then(|text| {
+            let document = Document::scan(text, self.limits().json_depth);
+            match text.starts_with('[') {
+                true => self.batch(&document, body, link, context),
                 false => Ok(self.message(
-                    Message::read(text, body, self.limits())?,
+                    Message::read(&document, body)?,
                     link,
                     context,
                     Some(&mut opened),
                 )),
-            });
+            }
+        });
         (step.unwrap_or_else(Step::Reply), opened)
     }
 
     fn batch(
         &self,
-        text: &str,
+        document: &Document<'_>,
         body: &Bytes,
         link: Link<'_>,
         context: &Context<'_>,
@@ -86,10 +90,12 @@ impl Server {
                 "only a 2025-03-26 session may send an array",
             )));
         }
-        let members: Vec<&RawValue> =
-            serde_json::from_str(text).map_err(|cause| refuse(RpcError::parse(cause)))?;
+        if let Some(flaw @ Flaw::Syntax(_)) = &document.flaw {
+            return Err(refuse(RpcError::parse(flaw)));
+        }
+        let members = document.root().children();
         let limit = self.limits().batch_members;
-        if !(1..=limit).contains(&members.len()) {
+        if !(1..=limit).contains(&members.clone().count()) {
             return Err(refuse(RpcError::invalid_request(format!(
                 "a batch has from 1 to the limit of {limit} members"
             ))));
@@ -98,11 +104,14 @@ impl Server {
             streams: false,
             ..link
         };
-        let step = |member: &RawValue| match Message::read(member.get(), body, self.limits()) {
-            Ok(message) => self.message(message, link, context, None),
-            Err(reply) => reply.into(),
+        // Each member is scanned by itself, so that it alone is refused for a flaw that it has.
+        let step = |member: Node<'_>| {
+            let document = Document::scan(member.raw(), self.limits().json_depth);
+            let step = Message::read(&document, body)
+                .map(|message| self.message(message, link, context, None));
+            step.unwrap_or_else(Step::Reply)
         };
-        Ok(Step::Batch(members.into_iter().map(step).collect()))
+        Ok(Step::Batch(members.map(step).collect()))
     }
 
     /// `opened` is absent in a batch.
@@ -124,7 +133,7 @@ impl Server {
                     observe(&json::excerpt(&request.method));
                 }
                 // A client that retries with `initialize` may leave the header of its first attempt on.
-                let modern = request.meta.version.is_some()
+                let modern = request.meta_member(super::modern::VERSION_MEMBER).is_some()
                     || (link.headers.is_some_and(headers::says_modern)
                         && request.method != "initialize");
                 let step = match opened {
@@ -152,7 +161,7 @@ impl Server {
             } => match self.session(link, context) {
                 Ok(session) => {
                     let result = result
-                        .and_then(|result| serde_json::from_str(result).ok())
+                        .and_then(|result| serde_json::from_str(result.raw()).ok())
                         .map(json::sorted);
                     Step::from(Signal(Kind::Answer {
                         session: session.id,

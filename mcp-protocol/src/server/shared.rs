@@ -10,12 +10,7 @@ use crate::{
     catalog::{Found, ItemKind, Mirrored},
     model::{Arguments, Capability, TaskSupport},
     server::{Completing, Context, Server, Step, invocation::Purpose},
-    wire::{
-        Reply, Version,
-        json::Object,
-        message::{optional, required, required_text},
-        rpc::RpcError,
-    },
+    wire::{Reply, Version, json::Object, rpc::RpcError},
 };
 
 impl Dispatch<'_> {
@@ -38,7 +33,7 @@ impl Dispatch<'_> {
             "resources/templates/list" => ItemKind::Template,
             method => return Err(RpcError::method_not_found(method, terms.client.version)),
         };
-        let cursor: Option<Cow<'_, str>> = optional(request.params.cursor, "cursor")?;
+        let cursor: Option<Cow<'_, str>> = request.optional("cursor")?;
         let catalog = server.catalog();
         let page = catalog.list(kind).page(
             &catalog.0,
@@ -58,7 +53,7 @@ impl Dispatch<'_> {
             link,
             context,
         } = *self;
-        let name = required_text(request.params.name, "name")?;
+        let name = request.text("name")?;
         let found = server.catalog().find(ItemKind::Tool, &name, context.viewer()).ok_or_else(|| {
             let data = json!({ "reason": "TOOLS_CHANGED", "contractRevision": server.catalog().revision(), "refreshMethod": "tools/list" });
             unknown(ItemKind::Tool, &name).with_data(data)
@@ -92,7 +87,7 @@ impl Dispatch<'_> {
             context,
             ..
         } = *self;
-        let name = required_text(request.params.name, "name")?;
+        let name = request.text("name")?;
         let found = server
             .catalog()
             .find(ItemKind::Prompt, &name, context.viewer())
@@ -112,10 +107,7 @@ impl Dispatch<'_> {
             context,
             ..
         } = *self;
-        let (uri, version) = (
-            required_text(request.params.uri, "uri")?,
-            terms.client.version,
-        );
+        let (uri, version) = (request.text("uri")?, terms.client.version);
         let (found, variables) = server.resolve(&uri, version, context)?;
         Attempt {
             dispatch: self,
@@ -162,7 +154,7 @@ impl Dispatch<'_> {
         struct Others {
             arguments: Option<BTreeMap<String, String>>,
         }
-        let (kind, key) = match required::<Object<Reference>>(request.params.reference, "ref")?.0 {
+        let (kind, key) = match request.required::<Object<Reference>>("ref")?.0 {
             Reference::Prompt { name } => (ItemKind::Prompt, name),
             Reference::Resource { uri } if uri.contains('{') => (ItemKind::Template, uri),
             Reference::Resource { uri } => (ItemKind::Resource, uri),
@@ -171,9 +163,8 @@ impl Dispatch<'_> {
             .catalog()
             .find(kind, &key, context.viewer())
             .ok_or_else(|| unknown(kind, &key))?;
-        let Object(mut completing): Object<Completing> =
-            required(request.params.argument, "argument")?;
-        let others: Option<Object<Others>> = optional(request.params.context, "context")?;
+        let Object(mut completing): Object<Completing> = request.required("argument")?;
+        let others: Option<Object<Others>> = request.optional("context")?;
         completing.others = others
             .and_then(|Object(others)| others.arguments)
             .unwrap_or_default();

@@ -8,15 +8,6 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-/// The text of a JSON string; `None` for any other value.
-pub(crate) fn text(raw: &str) -> Option<Cow<'_, str>> {
-    let inside = raw.strip_prefix('"')?.strip_suffix('"')?;
-    match inside.contains('\\') {
-        true => serde_json::from_str(raw).ok().map(Cow::Owned),
-        false => Some(inside.into()),
-    }
-}
-
 /// A client's text, cut to a length that is fit to repeat in an error.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     match text.char_indices().nth(200) {

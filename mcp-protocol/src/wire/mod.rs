@@ -1,5 +1,6 @@
 //! JSON-RPC as bytes: the one scan of a message, replies, errors, versions and limits.
 
+pub(crate) mod document;
 pub(crate) mod error;
 pub(crate) mod escape;
 pub(crate) mod headers;
@@ -10,7 +11,7 @@ pub(crate) mod message;
 pub(crate) mod refusal;
 pub(crate) mod reply;
 pub(crate) mod rpc;
-pub(crate) mod screen;
+pub(crate) mod scan;
 pub(crate) mod time;
 pub(crate) mod version;
 

@@ -5,19 +5,25 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::wire::{Version, json};
+use crate::wire::{
+    Version,
+    document::{Kind, Node},
+    json,
+};
 
 /// A string or an integer, kept as the client wrote it: a request id or a progress token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Id(Bytes);
 
 impl Id {
-    /// `text` must be valid JSON, and part of `body`.
-    pub(crate) fn read(text: &str, body: &Bytes) -> Option<Self> {
-        let integer = text
-            .bytes()
-            .all(|byte| byte == b'-' || byte.is_ascii_digit());
-        (integer || text.starts_with('"')).then(|| Self(body.slice_ref(text.as_bytes())))
+    /// The text of `value` must be part of `body`.
+    pub(crate) fn read(value: Node<'_>, body: &Bytes) -> Option<Self> {
+        let is_id = match value.kind() {
+            Kind::String | Kind::EscapedString => true,
+            Kind::Number => !value.raw().bytes().any(|byte| b".eE".contains(&byte)),
+            _ => false,
+        };
+        is_id.then(|| Self(body.slice_ref(value.raw().as_bytes())))
     }
 
     /// The same id, without a hold on the rest of its body.

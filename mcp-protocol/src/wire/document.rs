@@ -1,0 +1,282 @@
+//! JSON text that has been scanned, and can be read and edited without building a tree of it.
+//!
+//! A `serde_json::Value` can take more than a hundred times the bytes of its text. So what a client
+//! sends becomes one only if it is [small](Node::is_small).
+
+use std::borrow::Cow;
+
+use super::scan::{Flaw, Tokens, scan};
+
+/// How many keys and values a small piece of JSON has at most.
+pub(crate) const FEW_VALUES: usize = 10_000;
+
+/// A text and where each of its keys and values lies.
+pub(crate) struct Document<'a> {
+    text: &'a str,
+    tokens: Tokens,
+    pub(crate) flaw: Option<Flaw>,
+}
+
+/// A key or a value. The tokens of a container's keys and values follow its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Token {
+    pub(super) kind: Kind,
+    pub(super) start: u32,
+    pub(super) end: u32,
+    /// How many tokens it takes, itself included.
+    pub(super) size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Null,
+    True,
+    False,
+    Number,
+    /// A string whose text is just what stands between its quotes.
+    String,
+    EscapedString,
+    Array,
+    Object,
+}
+
+/// One value of a [`Document`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node<'a> {
+    source: &'a str,
+    /// Its own token, and then perhaps more than those of its contents.
+    tokens: &'a [Token],
+}
+
+/// What [`Node::rewrite`] does with a value.
+pub(crate) enum Edit<'a> {
+    Keep,
+    /// Leaves it out, with its key if it has one.
+    Remove,
+    /// Puts this JSON text in its place.
+    Replace(Cow<'a, str>),
+}
+
+impl Token {
+    #[inline(always)]
+    pub(crate) fn new(kind: Kind, start: usize, end: usize) -> Self {
+        Self {
+            kind,
+            start: start as u32,
+            end: end as u32,
+            size: 1,
+        }
+    }
+}
+
+impl<'a> Document<'a> {
+    #[inline]
+    pub(crate) fn scan(text: &'a str, max_depth: usize) -> Self {
+        let mut document = Self {
+            text,
+            tokens: Tokens::new(),
+            flaw: None,
+        };
+        document.flaw = scan(text, max_depth, &mut document.tokens);
+        document
+    }
+
+    /// Scans text that is of our own making, or has been checked before.
+    pub(crate) fn trusted(text: &'a str) -> Self {
+        Self::scan(text, usize::MAX)
+    }
+
+    /// The outermost value, or as much of it as came before a flaw of syntax.
+    pub(crate) fn root(&self) -> Node<'_> {
+        Node::new(self.text, &self.tokens)
+    }
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn new(source: &'a str, tokens: &'a [Token]) -> Self {
+        Self { source, tokens }
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.tokens[0].kind
+    }
+
+    pub(crate) fn is_object(self) -> bool {
+        self.kind() == Kind::Object
+    }
+
+    /// Where it begins in its document, which tells it from every other value there.
+    pub(crate) fn offset(self) -> usize {
+        self.tokens[0].start as usize
+    }
+
+    /// How many keys and values it is made of.
+    pub(crate) fn size(self) -> usize {
+        self.tokens[0].size as usize
+    }
+
+    pub(crate) fn is_small(self) -> bool {
+        self.size() <= FEW_VALUES
+    }
+
+    /// Calls `visit` with the JSON Pointer of it and of each value inside it, and with whether that
+    /// value is a member of an object.
+    pub(crate) fn walk(
+        self,
+        path: &mut String,
+        is_member: bool,
+        visit: &mut impl FnMut(&str, Self, bool),
+    ) {
+        visit(path, self, is_member);
+        let (length, mut children) = (path.len(), self.children());
+        for index in 0.. {
+            let key = self.is_object().then(|| children.next()?.text()).flatten();
+            let Some(value) = children.next() else { break };
+            let step = key.map_or_else(
+                || index.to_string(),
+                |key| key.replace('~', "~0").replace('/', "~1"),
+            );
+            path.extend(["/", &step]);
+            value.walk(path, self.is_object(), visit);
+            path.truncate(length);
+        }
+    }
+
+    /// Whether it is `null` or holds one, at any depth.
+    pub(crate) fn has_null(self) -> bool {
+        self.tokens[..self.size()]
+            .iter()
+            .any(|token| token.kind == Kind::Null)
+    }
+
+    /// Its JSON text, as it was written.
+    #[inline]
+    pub(crate) fn raw(self) -> &'a str {
+        &self.source[self.offset()..self.tokens[0].end as usize]
+    }
+
+    /// Its text, if it is a string.
+    #[inline]
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        match self.kind() {
+            Kind::String => {
+                Some(self.source[self.offset() + 1..self.tokens[0].end as usize - 1].into())
+            }
+            Kind::EscapedString => serde_json::from_str(self.raw()).ok().map(Cow::Owned),
+            _ => None,
+        }
+    }
+
+    /// Whether it is the string `text`.
+    #[inline]
+    pub(crate) fn is_text(self, text: &str) -> bool {
+        let Token {
+            kind, start, end, ..
+        } = self.tokens[0];
+        match kind {
+            Kind::String => {
+                self.source
+                    .as_bytes()
+                    .get(start as usize + 1..end as usize - 1)
+                    == Some(text.as_bytes())
+            }
+            _ => self.text().as_deref() == Some(text),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_same_text(self, other: Self) -> bool {
+        let (own, others) = (self.tokens[0], other.tokens[0]);
+        let is_plain = own.kind == Kind::String && others.kind == Kind::String;
+        (!is_plain || own.end - own.start == others.end - others.start)
+            && self.text() == other.text()
+    }
+
+    /// The elements of an array. For an object, its keys and values take turns.
+    #[inline]
+    pub(crate) fn children(self) -> Children<'a> {
+        Children(Self::new(self.source, &self.tokens[1..self.size()]))
+    }
+
+    /// The keys and values of an object. Any other value has none.
+    #[inline]
+    pub(crate) fn entries(self) -> impl Iterator<Item = (Self, Self)> {
+        let mut children = self.children();
+        if !self.is_object() {
+            children.0.tokens = &[];
+        }
+        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    /// The member called `name`, even if it is `null`.
+    #[inline]
+    pub(crate) fn member(self, name: &str) -> Option<Self> {
+        self.entries()
+            .find_map(|(key, value)| key.is_text(name).then_some(value))
+    }
+
+    /// The member called `name`, unless it is `null`.
+    #[inline]
+    pub(crate) fn get(self, name: &str) -> Option<Self> {
+        self.member(name).filter(|value| value.kind() != Kind::Null)
+    }
+
+    /// The value that a JSON Pointer (RFC 6901) names.
+    pub(crate) fn pointer(self, pointer: &str) -> Option<Self> {
+        pointer
+            .split('/')
+            .skip(1)
+            .try_fold(self, |node, step| match node.kind() {
+                Kind::Array => node.children().nth(step.parse().ok()?),
+                _ => node.member(&step.replace("~1", "/").replace("~0", "~")),
+            })
+    }
+
+    /// Its text with `edit` applied to each value inside it, outermost first.
+    pub(crate) fn rewrite(self, mut edit: impl FnMut(Self) -> Edit<'a>) -> String {
+        let mut out = String::with_capacity(self.raw().len());
+        self.write(&mut out, &mut edit);
+        out
+    }
+
+    fn write(self, out: &mut String, edit: &mut impl FnMut(Self) -> Edit<'a>) {
+        let brackets = match self.kind() {
+            Kind::Object => ['{', '}'],
+            Kind::Array => ['[', ']'],
+            _ => return out.push_str(self.raw()),
+        };
+        out.push(brackets[0]);
+        let (mut children, first) = (self.children(), out.len());
+        loop {
+            let key = self.is_object().then(|| children.next()).flatten();
+            let Some(value) = children.next() else { break };
+            let replacement = match edit(value) {
+                Edit::Remove => continue,
+                Edit::Replace(text) => Some(text),
+                Edit::Keep => None,
+            };
+            out.extend((out.len() > first).then_some(','));
+            out.extend(key.into_iter().flat_map(|key| [key.raw(), ":"]));
+            match replacement {
+                Some(text) => out.push_str(&text),
+                None => value.write(out, edit),
+            }
+        }
+        out.push(brackets[1]);
+    }
+}
+
+/// The values that lie directly inside a container. It holds the next of them.
+#[derive(Clone)]
+pub(crate) struct Children<'a>(Node<'a>);
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        let next = self.0;
+        self.0.tokens = next.tokens.get(next.tokens.first()?.size as usize..)?;
+        Some(next)
+    }
+}

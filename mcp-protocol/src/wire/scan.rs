@@ -1,0 +1,301 @@
+//! The one pass over JSON text. It checks the syntax (RFC 8259), looks for what parsers leave open,
+//! and notes where each key and value lies.
+
+use smallvec::SmallVec;
+
+use super::{
+    document::{Kind, Node, Token},
+    json::excerpt,
+};
+
+/// An ordinary message fits on the stack.
+pub(super) type Tokens = SmallVec<[Token; 64]>;
+
+/// Why a text is refused.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Flaw {
+    #[error("the syntax is wrong at byte {0}")]
+    Syntax(usize),
+    /// A proxy and the handler could each read a different one.
+    #[error("the key {0:?} appears twice in one object")]
+    RepeatedKey(String),
+    #[error("JSON is nested deeper than the limit of {0} levels")]
+    TooDeep(usize),
+    /// Whether `serde_json` takes one depends on its features, which any crate in a build can set.
+    #[error("a number is too large for a double")]
+    HugeNumber,
+    /// `serde_json` reads such an object as the JSON inside its string, which no schema has seen.
+    #[error("the key {0:?} is reserved")]
+    ReservedKey(String),
+}
+
+/// Stands for the container of the outermost value.
+const NO_CONTAINER: u32 = u32::MAX;
+
+struct Scanner<'a> {
+    text: &'a str,
+    tokens: &'a mut Tokens,
+    /// The innermost open container. Until it closes, its token's `size` holds the next one out.
+    open: u32,
+    depth: usize,
+    max_depth: usize,
+    flaw: Option<Flaw>,
+}
+
+/// Fills `tokens`, and gives the first flaw. It reads on past any flaw but one of syntax, so that a
+/// refusal can carry an id that comes last. There is always a first token, and it spans the rest.
+pub(super) fn scan(text: &str, max_depth: usize, tokens: &mut Tokens) -> Option<Flaw> {
+    let mut scanner = Scanner {
+        text,
+        tokens,
+        open: NO_CONTAINER,
+        depth: 0,
+        max_depth,
+        flaw: None,
+    };
+    let scanned = match text.len() < NO_CONTAINER as usize {
+        true => scanner.values(),
+        false => Err(0),
+    };
+    let Err(at) = scanned else {
+        return scanner.flaw;
+    };
+    while scanner.open != NO_CONTAINER {
+        scanner.close(text.len());
+    }
+    if scanner.tokens.is_empty() {
+        scanner.push(Kind::Null, 0, 0);
+    }
+    Some(Flaw::Syntax(at))
+}
+
+/// Each method takes the offset at which its part begins, and gives the offset after it. The error
+/// is the offset of a byte that cannot be there.
+impl Scanner<'_> {
+    fn values(&mut self) -> Result<(), usize> {
+        let bytes = self.text.as_bytes();
+        let (mut at, mut in_object) = (0, false);
+        loop {
+            if in_object {
+                at = self.key(skip_space(bytes, at))?;
+            }
+            at = skip_space(bytes, at);
+            at = match *bytes.get(at).ok_or(at)? {
+                b'"' => self.string(at)?,
+                b'-' | b'0'..=b'9' => self.number(at)?,
+                b't' => self.literal(at, "true", Kind::True)?,
+                b'f' => self.literal(at, "false", Kind::False)?,
+                b'n' => self.literal(at, "null", Kind::Null)?,
+                bracket @ (b'{' | b'[') => {
+                    in_object = bracket == b'{';
+                    self.begin(at, if in_object { Kind::Object } else { Kind::Array });
+                    at = skip_space(bytes, at + 1);
+                    if !matches!(bytes.get(at), Some(b'}' | b']')) {
+                        continue;
+                    }
+                    at
+                }
+                _ => return Err(at),
+            };
+            // A value has ended. Close containers until a comma announces the next.
+            loop {
+                at = skip_space(bytes, at);
+                let Some(container) = self.tokens.get(self.open as usize) else {
+                    return if at == bytes.len() { Ok(()) } else { Err(at) };
+                };
+                in_object = container.kind == Kind::Object;
+                at += 1;
+                match (bytes.get(at - 1), in_object) {
+                    (Some(b','), _) => break,
+                    (Some(b'}'), true) | (Some(b']'), false) => self.close(at),
+                    _ => return Err(at - 1),
+                }
+            }
+        }
+    }
+
+    fn begin(&mut self, at: usize, kind: Kind) {
+        self.depth += 1;
+        if self.depth > self.max_depth {
+            self.flaw.get_or_insert(Flaw::TooDeep(self.max_depth));
+        }
+        let size = std::mem::replace(&mut self.open, self.tokens.len() as u32);
+        self.tokens.push(Token {
+            size,
+            ..Token::new(kind, at, at)
+        });
+    }
+
+    fn close(&mut self, end: usize) {
+        let tokens = &mut self.tokens[self.open as usize..];
+        let size = tokens.len() as u32;
+        self.open = std::mem::replace(&mut tokens[0].size, size);
+        tokens[0].end = end as u32;
+        self.depth -= 1;
+        if tokens[0].kind == Kind::Object && size >= 5 && self.flaw.is_none() {
+            self.flaw = repeated_key(Node::new(self.text, tokens));
+        }
+    }
+
+    #[inline]
+    fn key(&mut self, at: usize) -> Result<usize, usize> {
+        let bytes = self.text.as_bytes();
+        let end = match bytes.get(at) {
+            Some(b'"') => self.string(at)?,
+            _ => return Err(at),
+        };
+        if matches!(bytes.get(at + 1), Some(b'$' | b'\\')) {
+            let key = Node::new(self.text, &self.tokens[self.tokens.len() - 1..]).text();
+            if let Some(key) = key.filter(|key| key.starts_with("$serde_json::")) {
+                self.flaw
+                    .get_or_insert(Flaw::ReservedKey(excerpt(&key).into_owned()));
+            }
+        }
+        let colon = skip_space(bytes, end);
+        (bytes.get(colon) == Some(&b':'))
+            .then_some(colon + 1)
+            .ok_or(colon)
+    }
+
+    #[inline(always)]
+    fn string(&mut self, start: usize) -> Result<usize, usize> {
+        let (bytes, mut kind, mut at) = (self.text.as_bytes(), Kind::String, start + 1);
+        loop {
+            at = skip_plain(bytes, at);
+            match bytes.get(at) {
+                Some(b'"') => return Ok(self.push(kind, start, at + 1)),
+                Some(b'\\') => {
+                    (kind, at) = (Kind::EscapedString, skip_escape(bytes, at).ok_or(at)?)
+                }
+                _ => return Err(at),
+            }
+        }
+    }
+
+    fn number(&mut self, start: usize) -> Result<usize, usize> {
+        let bytes = self.text.as_bytes();
+        let digits = |from: usize| {
+            let count = bytes[from..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count();
+            (count > 0).then_some(from + count).ok_or(from)
+        };
+        let mut at = start + usize::from(bytes[start] == b'-');
+        at = if bytes.get(at) == Some(&b'0') {
+            at + 1
+        } else {
+            digits(at)?
+        };
+        if bytes.get(at) == Some(&b'.') {
+            at = digits(at + 1)?;
+        }
+        // Without an exponent, it takes more than 300 digits to overflow a double.
+        let mut may_overflow = at - start > 300;
+        if matches!(bytes.get(at), Some(b'e' | b'E')) {
+            at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+            may_overflow = true;
+        }
+        if may_overflow && self.text[start..at].parse().is_ok_and(f64::is_infinite) {
+            self.flaw.get_or_insert(Flaw::HugeNumber);
+        }
+        Ok(self.push(Kind::Number, start, at))
+    }
+
+    fn literal(&mut self, at: usize, word: &str, kind: Kind) -> Result<usize, usize> {
+        match self.text.as_bytes()[at..].starts_with(word.as_bytes()) {
+            true => Ok(self.push(kind, at, at + word.len())),
+            false => Err(at),
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, start: usize, end: usize) -> usize {
+        self.tokens.push(Token::new(kind, start, end));
+        end
+    }
+}
+
+fn repeated_key(object: Node<'_>) -> Option<Flaw> {
+    let keys = || object.entries().map(|(key, _)| key);
+    // Comparing every pair is quickest for the few keys that most objects have.
+    let repeated = if keys().nth(8).is_none() {
+        let is_repeat = |(place, key): &(usize, Node<'_>)| {
+            keys()
+                .take(*place)
+                .any(|earlier| earlier.is_same_text(*key))
+        };
+        keys().enumerate().skip(1).find(is_repeat)?.1.text()?
+    } else {
+        let mut sorted = Vec::from_iter(keys().filter_map(Node::text));
+        sorted.sort_unstable();
+        sorted.windows(2).find(|pair| pair[0] == pair[1])?[0].clone()
+    };
+    Some(Flaw::RepeatedKey(excerpt(&repeated).into_owned()))
+}
+
+#[inline(always)]
+fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while matches!(bytes.get(at), Some(&byte) if byte <= b' ' && b" \n\r\t".contains(&byte)) {
+        at += 1;
+    }
+    at
+}
+
+/// The offset of the next quote, backslash or control character, or else of the end.
+#[inline(always)]
+fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Most strings are short, and are read eight bytes at a time.
+    for _ in 0..6 {
+        let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) else {
+            break;
+        };
+        // A subtraction sets the top bit of each byte that was too small. The lowest such bit is
+        // exact; a borrow can spoil only those above it.
+        let word = u64::from_le_bytes(*word);
+        let below = |limit: u8, word: u64| word.wrapping_sub(ONES * u64::from(limit));
+        let is = |byte: u8| below(1, word ^ (ONES * u64::from(byte)));
+        let special = (below(b' ', word) | is(b'"') | is(b'\\')) & !word & (ONES << 7);
+        if special != 0 {
+            return at + special.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at + plain_length(&bytes[at..])
+}
+
+#[inline(never)]
+fn plain_length(bytes: &[u8]) -> usize {
+    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    // With no branch inside, a block takes a few vector instructions.
+    let is_plain = |block: &&[u8; 32]| {
+        !block
+            .iter()
+            .fold(false, |any, byte| any | is_special(*byte))
+    };
+    let plain = 32 * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    plain
+        + bytes[plain..]
+            .iter()
+            .take_while(|byte| !is_special(**byte))
+            .count()
+}
+
+/// The offset after the escape at `at`. Surrogates must come in pairs, as a Rust string needs.
+fn skip_escape(bytes: &[u8], at: usize) -> Option<usize> {
+    let code_unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
+        digits.iter().try_fold(0, |unit, digit| {
+            Some(unit * 16 + char::from(*digit).to_digit(16)?)
+        })
+    };
+    match bytes.get(at + 1)? {
+        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(at + 2),
+        _ => match code_unit(at)? {
+            0xD800..0xDC00 => matches!(code_unit(at + 6)?, 0xDC00..0xE000).then_some(at + 12),
+            0xDC00..0xE000 => None,
+            _ => Some(at + 6),
+        },
+    }
+}
