@@ -49,6 +49,7 @@
 //! | `oauth` | the authorization server, and bearer checks |
 //! | `views` | MCP Apps views |
 //! | `devtools` | the history of tool calls as an HTML page |
+//! | `testing` | an in-process client, a virtual clock and a store that fails on demand |
 //! | `tokio` | tokio as the default [`Runtime`]; the adapters switch it on |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -74,6 +75,8 @@ mod services;
 mod shared;
 pub mod store;
 mod tenant;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use contract_revision::{Action, Contract, Kind, Mutation, Query, Step, Visibility, Workflow};
 #[cfg(feature = "views")]

@@ -42,7 +42,7 @@ fn notes() -> Builder<Notes> {
 
 #[tokio::test(start_paused = true)]
 async fn a_mutation_is_listed_as_a_portable_tool() {
-    let client = Client::new(notes().version("1.2.0"), MODERN).await;
+    let client = connect(notes().version("1.2.0"), MODERN).await;
     let listed = client.request("tools/list", json!({})).await.result().await;
     let [tool] = &listed["tools"].as_array().unwrap()[..] else {
         panic!("{listed}")
@@ -83,7 +83,7 @@ async fn agents_of_every_era_and_the_app_share_one_handler_and_one_validation() 
         .unwrap_err();
     assert_eq!(refused.code, "INVALID_INPUT");
     for version in [MODERN, LEGACY, "2025-06-18", "2025-03-26"] {
-        let client = Client::of(&backend, version).await;
+        let client = connect_to(&backend, version).await;
         let result = client
             .call("notes_add", json!({ "title": "a", "rank": null }))
             .await;
@@ -106,7 +106,7 @@ async fn agents_of_every_era_and_the_app_share_one_handler_and_one_validation() 
 
 #[tokio::test(start_paused = true)]
 async fn an_internal_action_is_the_apps_alone() {
-    let client = Client::new(notes(), MODERN).await;
+    let client = connect(notes(), MODERN).await;
     client.call("notes_add", json!({ "title": "a" })).await;
     for name in ["notes_wipe", "notes.wipe"] {
         assert_eq!(
@@ -149,7 +149,7 @@ async fn the_hook_sees_every_call_and_can_deny_it() {
             call.report_revisions(before, count());
             Ok(output)
         });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     assert_eq!(
         client.call("notes_add", json!({ "title": "a" })).await["structuredContent"],
         json!({ "value": ["a"], "version": 1 })
@@ -198,7 +198,7 @@ async fn the_hook_hands_down_a_transaction_and_learns_of_a_panic() {
         .action(Tool::new("panics", "Panics."), async |_, ()| {
             panic!("on purpose")
         });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     assert_eq!(text(&client.call("inside", json!({})).await), "transaction");
     assert_eq!(code(&client.call("panics", json!({})).await), "TOOL_FAILED");
     assert_eq!(rolled_back.get(), 1);
@@ -210,7 +210,7 @@ async fn an_action_made_at_run_time_keeps_its_schemas() {
     let action = Action::new(Kind::Query, "echo", "Echo.", schema.clone())
         .output_schema(schema.clone())
         .icon(Icon::new("https://app.example/i.png"));
-    let client = Client::new(
+    let client = connect(
         app().action(action, async |_, arguments: Value| Ok(arguments)),
         MODERN,
     )
@@ -250,7 +250,7 @@ async fn prompts_and_templates_take_typed_arguments_and_pass_the_filter() {
                     Ok(vec![typed.value + "!"])
                 })
         });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let prompt = client
         .request(
             "prompts/get",
@@ -306,7 +306,7 @@ async fn prompts_and_templates_take_typed_arguments_and_pass_the_filter() {
 
 #[tokio::test(start_paused = true)]
 async fn the_endpoint_is_served_with_a_slash_too() {
-    let client = Client::new(notes(), MODERN).await;
+    let client = connect(notes(), MODERN).await;
     for (path, status) in [
         ("/__clank/mcp/", 200),
         ("/__clank/mcp?x=1", 200),

@@ -4,11 +4,12 @@ use http::Request;
 use mcp_backend::{
     ActivityOutcome, Backend, Builder, Failure, Mutation, Query, Tenant, Timestamp,
     activity::{Filter, Retention},
-    store::{Commit, Entry, MemoryStore, Outcome, Record, Scan, Store, StoreError, StoreFuture},
+    store::{Entry, MemoryStore, Scan, Store},
+    testing::FlakyStore,
 };
 use serde_json::{Value, json};
 
-use crate::harness::{Client, MODERN, app, pass};
+use crate::harness::{Client, MODERN, app, connect, pass};
 
 const START: u64 = 1_800_000_000_000;
 
@@ -32,7 +33,7 @@ fn keeping(retention: Retention) -> Builder {
 }
 
 async fn after_one_of_each(builder: Builder) -> Client {
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     for tool in ["echo", "fail", "admin", "unknown"] {
         let params = json!({ "name": tool, "arguments": { "pin": "secret" } });
         client.request("tools/call", params).await.json().await;
@@ -143,7 +144,7 @@ async fn history_is_pruned_by_count_as_it_grows_and_by_age() {
         calls: 16,
         age: Duration::from_secs(100),
     };
-    let client = Client::new(keeping(retention).store(store.clone()), MODERN).await;
+    let client = connect(keeping(retention).store(store.clone()), MODERN).await;
     for _ in 0..50 {
         client.call("echo", json!({})).await;
         assert!(stored(&store).await.len() <= 18);
@@ -171,34 +172,6 @@ async fn history_is_pruned_by_count_as_it_grows_and_by_age() {
     );
 }
 
-/// A store that fails for everything but the check of the host key.
-struct Down(MemoryStore);
-
-fn down<T: Send + 'static>() -> StoreFuture<'static, T> {
-    Box::pin(async { Err(StoreError::unavailable("the disk is full")) })
-}
-
-impl Store for Down {
-    fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
-        match keys == ["host-key"] {
-            true => self.0.load(keys),
-            false => down(),
-        }
-    }
-
-    fn commit(&self, _: Commit) -> StoreFuture<'_, Outcome> {
-        down()
-    }
-
-    fn scan<'a>(&'a self, _: &'a Scan) -> StoreFuture<'a, Vec<Entry>> {
-        down()
-    }
-
-    fn remove_expired(&self, _: u64, _: usize) -> StoreFuture<'_, usize> {
-        down()
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_failing_store_or_sink_is_reported_and_changes_no_result() {
     let log = crate::logging::Log::default();
@@ -209,13 +182,14 @@ async fn a_failing_store_or_sink_is_reported_and_changes_no_result() {
             .finish(),
     );
 
-    let store = MemoryStore::new();
-    let keys = mcp_backend::KeyRing::new([1; 32]);
-    keys.check(&store).await.unwrap();
+    let store = FlakyStore::default();
     let builder = keeping(Retention::default())
-        .store(Down(store))
+        .store(store.clone())
         .on_activity(|_, _| panic!("the sink is broken"));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
+    // The first request checks the host key, which needs the store.
+    client.tools().await;
+    store.faults().outage = Some("the disk is full");
     let result = client.call("echo", json!({ "a": 1 })).await;
     assert_eq!(result["structuredContent"]["value"], json!({ "a": 1 }));
 

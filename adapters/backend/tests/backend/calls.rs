@@ -10,11 +10,11 @@ use crate::harness::*;
 
 #[tokio::test(start_paused = true)]
 async fn a_quiet_call_gets_keep_alives_and_a_json_only_client_just_waits() {
-    let client = Client::new(slow_app(&Count::default()), MODERN).await;
+    let client = connect(slow_app(&Count::default()), MODERN).await;
     let mut got = client
         .request("tools/call", json!({ "name": "slow" }))
         .await;
-    assert_eq!(got.frame().await.unwrap(), ":\n\n");
+    assert_eq!(got.event().await.unwrap(), ":\n\n");
     assert_eq!(got.0.headers()["x-accel-buffering"], "no");
     assert_eq!(text(&got.result().await), "1");
 
@@ -26,7 +26,7 @@ async fn a_quiet_call_gets_keep_alives_and_a_json_only_client_just_waits() {
         .headers_mut()
         .insert("accept", "application/json".parse().unwrap());
     let got = client.send(request).await;
-    assert!(!got.is_stream());
+    assert_ne!(got.header("content-type"), "text/event-stream");
     assert_eq!(text(&got.result().await), "2");
 }
 
@@ -34,8 +34,8 @@ async fn a_quiet_call_gets_keep_alives_and_a_json_only_client_just_waits() {
 async fn a_closed_stream_cancels_a_modern_call_and_no_legacy_one() {
     for (version, finished) in [(MODERN, 0), (LEGACY, 2)] {
         let count = Count::default();
-        let client = Client::new(slow_app(&count), version).await;
-        drop(client.start("slow").await);
+        let client = connect(slow_app(&count), version).await;
+        drop(client.start("slow", json!({})).await);
         tokio::time::timeout(Duration::from_secs(1), client.call("slow", json!({})))
             .await
             .unwrap_err();
@@ -47,7 +47,7 @@ async fn a_closed_stream_cancels_a_modern_call_and_no_legacy_one() {
 #[tokio::test(start_paused = true)]
 async fn a_call_is_stopped_at_its_timeout() {
     let count = Count::default();
-    let client = Client::new(
+    let client = connect(
         slow_app(&count).limits(limits(|limits| {
             limits.call_timeout = Duration::from_secs(59)
         })),
@@ -72,7 +72,10 @@ async fn a_slow_reader_holds_the_handler_back_and_misses_nothing() {
         }
         Ok(ToolResult::text("done"))
     });
-    let mut got = Client::new(builder, MODERN).await.start("chatty").await;
+    let mut got = connect(builder, MODERN)
+        .await
+        .start("chatty", json!({}))
+        .await;
     pass(10).await;
     assert!((1..20).contains(&sent.get()), "{}", sent.get());
     for done in 0..500 {
@@ -87,15 +90,15 @@ async fn a_slow_reader_holds_the_handler_back_and_misses_nothing() {
 #[tokio::test(start_paused = true)]
 async fn shutdown_lets_calls_finish_within_the_grace_and_tells_the_rest() {
     for (grace, finished) in [(61, true), (59, false)] {
-        let client = Client::new(slow_app(&Count::default()), MODERN).await;
-        let running = client.start("slow").await;
+        let client = connect(slow_app(&Count::default()), MODERN).await;
+        let running = client.start("slow", json!({})).await;
         let listening = client
             .request(
                 "subscriptions/listen",
                 json!({ "notifications": { "toolsListChanged": true } }),
             )
             .await;
-        let ((), call, listened, late) = tokio::join!(biased; client.backend.shutdown(Duration::from_secs(grace)), running.json(), listening.result(), client.start("slow"));
+        let ((), call, listened, late) = tokio::join!(biased; client.backend.shutdown(Duration::from_secs(grace)), running.json(), listening.result(), client.start("slow", json!({})));
         assert_eq!(
             (
                 call.get("result").is_some(),
@@ -119,7 +122,7 @@ async fn one_peer_at_its_limits_leaves_the_others_served() {
             limits.in_flight,
         ) = (2, 4, 3)
     });
-    let client = Client::new(slow_app(&Count::default()).limits(limits), MODERN).await;
+    let client = connect(slow_app(&Count::default()).limits(limits), MODERN).await;
     let start = async |peer: &str| {
         let mut request = client.prepare(
             "tools/call",
@@ -135,7 +138,10 @@ async fn one_peer_at_its_limits_leaves_the_others_served() {
         start("b").await,
         start("c").await,
     ];
-    assert_eq!(open.each_ref().map(Got::status), [200, 200, 429, 200, 503]);
+    assert_eq!(
+        open.each_ref().map(Reply::status),
+        [200, 200, 429, 200, 503]
+    );
     drop(open);
     pass(1).await;
     assert_eq!(start("a").await.status(), 200);
@@ -151,7 +157,7 @@ async fn one_peer_at_its_limits_leaves_the_others_served() {
 
 #[tokio::test(start_paused = true)]
 async fn a_body_is_read_in_pieces_up_to_the_limit_and_not_for_ever() {
-    let client = Client::new(
+    let client = connect(
         app().limits(limits(|limits| limits.request_bytes = 1_000)),
         MODERN,
     )

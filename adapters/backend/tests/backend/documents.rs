@@ -3,7 +3,7 @@ use mcp_backend::{Action, Builder, ItemKind, Kind, Step, Tenant, Workflow};
 use parity::{Snapshot, compare_tools};
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Got, LEGACY, MODERN, app, keyless_app};
+use crate::harness::{LEGACY, MODERN, app, connect, keyless_app};
 
 fn offering(actions: impl IntoIterator<Item = Action>) -> Builder {
     actions.into_iter().fold(app(), |app, action| {
@@ -13,15 +13,6 @@ fn offering(actions: impl IntoIterator<Item = Action>) -> Builder {
 
 fn query(path: &str) -> Action {
     Action::new(Kind::Query, path, "Reads.", json!({ "type": "object" }))
-}
-
-async fn get(client: &Client, path: &str, headers: &[(&str, &str)]) -> Got {
-    let head = headers
-        .iter()
-        .fold(Request::get(path), |head, (name, value)| {
-            head.header(*name, *value)
-        });
-    client.send(head.body(String::new()).unwrap()).await
 }
 
 fn members(list: &Value, member: &str) -> Value {
@@ -38,23 +29,25 @@ async fn discovery_follows_the_settings_and_revalidates_until_the_contract_chang
         .namespace("acme")
         .mcp_path("/mcp")
         .public_url("https://own.example");
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     for (path, endpoint) in [
         ("/.well-known/acme", "/mcp/endpoint"),
         ("/.well-known/mcp/server-card.json", "/transport/endpoint"),
     ] {
-        let first = get(&client, path, &[]).await;
+        let first = client.fetch("GET", path, &[], "").await;
         assert_eq!(first.0.headers()["cache-control"], "public, no-cache");
         assert_eq!(first.0.headers()["access-control-allow-origin"], "*");
         let tag = first.0.headers()["etag"].to_str().unwrap().to_owned();
         assert_eq!(
-            get(&client, path, &[("if-none-match", &tag)])
+            client
+                .fetch("GET", path, &[("if-none-match", &tag)], "")
                 .await
                 .status(),
             304
         );
 
-        let elsewhere = get(&client, path, &[("host", "own.example")])
+        let elsewhere = client
+            .fetch("GET", path, &[("host", "own.example")], "")
             .await
             .json()
             .await;
@@ -68,7 +61,8 @@ async fn discovery_follows_the_settings_and_revalidates_until_the_contract_chang
             .backend
             .swap(|catalog| catalog.action(added, async |_, _| Ok(Value::Null)))
             .unwrap();
-        let changed = get(&client, path, &[("if-none-match", &tag)])
+        let changed = client
+            .fetch("GET", path, &[("if-none-match", &tag)], "")
             .await
             .json()
             .await;
@@ -98,9 +92,9 @@ async fn the_manifest_and_the_actions_resource_show_what_tools_list_shows() {
     for version in [MODERN, LEGACY] {
         let builder = offering(actions.clone())
             .filter(|(), item| (item.kind, item.path) != (ItemKind::Tool, "hidden"));
-        let client = Client::new(builder, version).await;
+        let client = connect(builder, version).await;
 
-        let got = get(&client, "/__clank/manifest", &[]).await;
+        let got = client.fetch("GET", "/__clank/manifest", &[], "").await;
         assert_eq!(got.0.headers()["cache-control"], "no-store");
         assert_eq!(
             got.0.headers()["x-clank-contract-revision"],
@@ -138,7 +132,7 @@ async fn a_workflow_is_checked_and_published_and_cannot_be_called() {
         "workflow `digest`: its steps wait for each other: a needs a"
     );
 
-    let client = Client::new(with(Step::new("a", "job")), MODERN).await;
+    let client = connect(with(Step::new("a", "job")), MODERN).await;
     assert_eq!(
         members(&client.backend.manifest()["workflows"], "name"),
         json!(["digest"])

@@ -81,8 +81,8 @@ async fn hang_up(client: &Client<Journal>, tool: &str) {
 async fn a_started_mutation_runs_to_its_end_and_the_hook_sees_every_ending() {
     let backend = journaled().build().unwrap();
     let (modern, legacy) = (
-        Client::of(&backend, MODERN).await,
-        Client::of(&backend, LEGACY).await,
+        connect_to(&backend, MODERN).await,
+        connect_to(&backend, LEGACY).await,
     );
     for (tool, expected) in [
         ("write", &["first", "second, told", "hook ok"][..]),
@@ -95,9 +95,9 @@ async fn a_started_mutation_runs_to_its_end_and_the_hook_sees_every_ending() {
 
         let cancel = async {
             pass(1).await;
-            legacy.cancel().await;
+            cancel(&legacy).await;
         };
-        let (mut call, ()) = tokio::join!(legacy.start(tool), cancel);
+        let (mut call, ()) = tokio::join!(legacy.start(tool, json!({})), cancel);
         assert_eq!(call.message().await, None);
         pass(10).await;
         assert_eq!(journal(&backend), expected, "{tool} after a cancellation");
@@ -106,7 +106,7 @@ async fn a_started_mutation_runs_to_its_end_and_the_hook_sees_every_ending() {
 
 #[tokio::test(start_paused = true)]
 async fn a_cancelled_task_that_writes_runs_to_its_end_and_stays_cancelled() {
-    let client = Client::new(journaled(), MODERN).await;
+    let client = connect(journaled(), MODERN).await;
     let task = json!({ "taskId": client.call("job", json!({})).await["taskId"] });
     client
         .request("tasks/cancel", task.clone())
@@ -136,7 +136,7 @@ async fn a_mutation_of_the_app_itself_outlives_its_future_and_is_waited_for() {
 
 #[tokio::test(start_paused = true)]
 async fn a_shutdown_waits_for_a_mutation_whose_client_has_gone() {
-    let (client, began) = (Client::new(journaled(), MODERN).await, Instant::now());
+    let (client, began) = (connect(journaled(), MODERN).await, Instant::now());
     hang_up(&client, "write").await;
     client.backend.shutdown(60 * SECOND).await;
     assert_eq!(
@@ -148,7 +148,7 @@ async fn a_shutdown_waits_for_a_mutation_whose_client_has_gone() {
 
 #[tokio::test(start_paused = true)]
 async fn a_shutdown_tells_a_mutation_at_once_and_sends_its_result() {
-    let client = Client::new(journaled(), MODERN).await;
+    let client = connect(journaled(), MODERN).await;
     let shut_down = async {
         pass(100).await;
         client.backend.shutdown(2 * SECOND).await;
@@ -165,9 +165,8 @@ async fn past_the_grace_only_a_query_is_told_to_try_again() {
             ("hasty", 200, &["first", "hook INTERRUPTED"]),
             ("read", 503, &["first", "hook INTERRUPTED"]),
         ] {
-            let client = Client::new(journaled(), version).await;
-            let (got, ()) =
-                tokio::join!(biased; client.start(tool), client.backend.shutdown(SECOND));
+            let client = connect(journaled(), version).await;
+            let (got, ()) = tokio::join!(biased; client.start(tool, json!({})), client.backend.shutdown(SECOND));
             assert_eq!(got.status(), status, "{tool}");
             assert_eq!(got.0.headers().contains_key("retry-after"), status == 503);
             if status == 200 {
@@ -177,7 +176,7 @@ async fn past_the_grace_only_a_query_is_told_to_try_again() {
             }
             assert_eq!(journal(&client.backend), expected, "{tool}");
 
-            assert_eq!(client.start(tool).await.status(), 503);
+            assert_eq!(client.start(tool, json!({})).await.status(), 503);
             assert_eq!(journal(&client.backend), [""; 0]);
         }
     }
@@ -186,7 +185,7 @@ async fn past_the_grace_only_a_query_is_told_to_try_again() {
 #[tokio::test(start_paused = true)]
 async fn a_mutation_is_dropped_at_its_timeout_even_after_its_client_has_gone() {
     let builder = journaled().limits(limits(|limits| limits.call_timeout = 2 * SECOND));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let result = client.call("write", json!({})).await;
     assert!(text(&result).contains("may have done part of its work"));
     pass(10).await;
@@ -208,7 +207,7 @@ async fn a_handler_never_starts_once_its_call_has_ended_and_a_hook_cannot_hold_i
             note(&call, format!("{:?}", next.run(call.clone()).await.is_ok()));
             std::future::pending().await
         });
-    let (client, began) = (Client::new(builder, MODERN).await, Instant::now());
+    let (client, began) = (connect(builder, MODERN).await, Instant::now());
     hang_up(&client, "read").await;
     client.backend.shutdown(60 * SECOND).await;
     assert_eq!(
@@ -220,10 +219,10 @@ async fn a_handler_never_starts_once_its_call_has_ended_and_a_hook_cannot_hold_i
 #[tokio::test(start_paused = true)]
 async fn a_mutation_that_runs_on_keeps_its_place() {
     let builder = journaled().limits(limits(|limits| limits.in_flight = 1));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     hang_up(&client, "write").await;
     pass(1).await;
-    assert_eq!(client.start("read").await.status(), 503);
+    assert_eq!(client.start("read", json!({})).await.status(), 503);
     pass(4).await;
-    assert_eq!(client.start("read").await.status(), 200);
+    assert_eq!(client.start("read", json!({})).await.status(), 200);
 }

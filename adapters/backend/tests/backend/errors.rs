@@ -37,7 +37,7 @@ fn failing<E: std::error::Error + Clone + Send + Sync + 'static>(error: E, way: 
 async fn a_failure_is_shown_through_any_wrapper() {
     let failure = Failure::new("DUPLICATE", "that exists").details(json!({ "id": 7 }));
     for way in 0..7 {
-        let client = Client::new(failing(failure.clone(), way), MODERN).await;
+        let client = connect(failing(failure.clone(), way), MODERN).await;
         let result = client.call("fail", json!({})).await;
         assert_eq!(code(&result), "DUPLICATE", "{way}");
         assert!(!result.to_string().contains("secret"));
@@ -53,7 +53,7 @@ async fn a_request_for_input_is_asked_through_any_wrapper() {
         InputRequest::form("Go?", json!({ "type": "object", "properties": {} })),
     )]);
     for way in 0..7 {
-        let client = Client::new(failing(needed.clone(), way), MODERN).await;
+        let client = connect(failing(needed.clone(), way), MODERN).await;
         let result = client.call("fail", json!({})).await;
         assert_eq!(
             result["inputRequests"]["go"]["params"]["message"], "Go?",
@@ -65,7 +65,7 @@ async fn a_request_for_input_is_asked_through_any_wrapper() {
 #[tokio::test(start_paused = true)]
 async fn any_other_wrapped_error_stays_hidden() {
     for way in 0..7 {
-        let client = Client::new(failing(std::fmt::Error, way), MODERN).await;
+        let client = connect(failing(std::fmt::Error, way), MODERN).await;
         assert_eq!(code(&client.call("fail", json!({})).await), "TOOL_FAILED");
     }
 }

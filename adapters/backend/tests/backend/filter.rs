@@ -20,7 +20,7 @@ async fn a_filter_on_paths_hides_a_tool_from_every_list_and_from_calls() {
         });
     let backend = builder.build().unwrap();
     for version in [MODERN, LEGACY] {
-        let client = Client::of(&backend, version).await;
+        let client = connect_to(&backend, version).await;
         let actions = json!({ "uri": "clank://actions" });
         let manifest = client.head(http::Method::GET).uri("/__clank/manifest");
         for got in [

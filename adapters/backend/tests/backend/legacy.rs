@@ -34,7 +34,7 @@ fn yes() -> Value {
 #[tokio::test(start_paused = true)]
 async fn one_handler_gets_its_answer_in_both_eras_and_writes_once() {
     let backend = asking(&Count::default()).build().unwrap();
-    let modern = Client::of(&backend, MODERN).await;
+    let modern = connect_to(&backend, MODERN).await;
     let asked = modern.call("erase", json!({})).await;
     let retry = json!({ "name": "erase", "requestState": asked["requestState"], "inputResponses": { "sure": yes() } });
     assert_eq!(
@@ -42,8 +42,8 @@ async fn one_handler_gets_its_answer_in_both_eras_and_writes_once() {
         "erased 1"
     );
 
-    let legacy = Client::of(&backend, "2025-06-18").await;
-    let mut call = legacy.start("erase").await;
+    let legacy = connect_to(&backend, "2025-06-18").await;
+    let mut call = legacy.start("erase", json!({})).await;
     let request = call.message().await.unwrap();
     assert_eq!(request["params"], asked["inputRequests"]["sure"]["params"]);
     assert_eq!(
@@ -95,7 +95,7 @@ async fn a_rust_enum_becomes_a_choice_and_a_nested_struct_is_named() {
             call.elicit::<Order<Sure>>("order", "Which?")
                 .map(|_| ToolResult::default())
         });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let asked = client.call("order", json!({})).await;
     let size = json!({ "type": "string", "enum": ["Large", "Small"], "description": "- Small: Just a little" });
     let fields = json!({ "size": size, "more": { "type": "array", "items": size } });
@@ -125,9 +125,9 @@ async fn a_rust_enum_becomes_a_choice_and_a_nested_struct_is_named() {
 
 #[tokio::test(start_paused = true)]
 async fn an_input_request_that_times_out_is_cancelled() {
-    let mut call = Client::new(asking(&Count::default()), LEGACY)
+    let mut call = connect(asking(&Count::default()), LEGACY)
         .await
-        .start("erase")
+        .start("erase", json!({}))
         .await;
     let (request, cancellation) = (call.message().await.unwrap(), call.message().await.unwrap());
     assert_eq!(cancellation["method"], "notifications/cancelled");
@@ -138,11 +138,11 @@ async fn an_input_request_that_times_out_is_cancelled() {
 #[tokio::test(start_paused = true)]
 async fn a_cancelled_call_stops_and_gets_no_reply() {
     let count = Count::default();
-    let client = Client::new(asking(&count), LEGACY).await;
+    let client = connect(asking(&count), LEGACY).await;
     for tool in ["slow", "erase"] {
-        let mut call = client.start(tool).await;
+        let mut call = client.start(tool, json!({})).await;
         let first = call.message().await.unwrap();
-        client.cancel().await;
+        cancel(&client).await;
         if tool == "erase" {
             assert_eq!(
                 call.message().await.unwrap()["params"]["requestId"],
@@ -157,9 +157,9 @@ async fn a_cancelled_call_stops_and_gets_no_reply() {
 
 #[tokio::test(start_paused = true)]
 async fn a_result_waits_for_resumption_but_not_for_ever_and_not_for_strangers() {
-    let client = Client::new(slow_app(&Count::default()), LEGACY).await;
-    let stranger = Client::of(&client.backend, LEGACY).await;
-    let last = client.start("slow").await.event_id().await;
+    let client = connect(slow_app(&Count::default()), LEGACY).await;
+    let stranger = connect_to(&client.backend, LEGACY).await;
+    let last = event_id(&mut client.start("slow", json!({})).await).await;
     pass(90).await;
     assert_eq!(stranger.get(Some(&last)).await.status(), 410);
     assert_eq!(text(&client.get(Some(&last)).await.result().await), "1");
@@ -173,14 +173,14 @@ async fn a_handler_may_close_its_stream_and_answer_on_resumption() {
         call.close_stream();
         Ok(ToolResult::text("back"))
     });
-    let client = Client::new(builder, LEGACY).await;
-    let mut call = client.start("away").await;
-    let last = call.event_id().await;
-    assert_eq!(call.frame().await, None);
+    let client = connect(builder, LEGACY).await;
+    let mut call = client.start("away", json!({})).await;
+    let last = event_id(&mut call).await;
+    assert_eq!(call.event().await, None);
     assert_eq!(text(&client.get(Some(&last)).await.result().await), "back");
     assert_eq!(
         text(
-            &Client::of(&client.backend, MODERN)
+            &connect_to(&client.backend, MODERN)
                 .await
                 .call("away", json!({}))
                 .await
@@ -191,14 +191,14 @@ async fn a_handler_may_close_its_stream_and_answer_on_resumption() {
 
 #[tokio::test(start_paused = true)]
 async fn parked_streams_are_bounded_in_bytes() {
-    let client = Client::new(
+    let client = connect(
         slow_app(&Count::default()).limits(limits(|limits| limits.resume_bytes = 2_000)),
         LEGACY,
     )
     .await;
-    let older = client.start("slow").await.event_id().await;
+    let older = event_id(&mut client.start("slow", json!({})).await).await;
     pass(1).await;
-    let newer = client.start("slow").await.event_id().await;
+    let newer = event_id(&mut client.start("slow", json!({})).await).await;
     pass(61).await;
     assert_eq!(
         (
@@ -211,7 +211,7 @@ async fn parked_streams_are_bounded_in_bytes() {
 
 #[tokio::test(start_paused = true)]
 async fn a_batch_runs_its_members_together() {
-    let client = Client::new(slow_app(&Count::default()), "2025-03-26").await;
+    let client = connect(slow_app(&Count::default()), "2025-03-26").await;
     let call = |id| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": "slow" } });
     let started = tokio::time::Instant::now();
     let replies = client
@@ -250,7 +250,7 @@ async fn only_a_changed_session_has_a_record_and_the_oldest_gives_way() {
         .unwrap();
     let stored = async || store.scan(&Scan::new("session/", 10)).await.unwrap().len();
     for expected in [1, 2, 2] {
-        let (client, before) = (Client::of(&backend, LEGACY).await, stored().await);
+        let (client, before) = (connect_to(&backend, LEGACY).await, stored().await);
         client.request("tools/list", json!({})).await.result().await;
         assert_eq!(stored().await, before);
         assert_eq!(
@@ -269,7 +269,7 @@ async fn only_a_changed_session_has_a_record_and_the_oldest_gives_way() {
         );
     }
     pass(31 * 86_400).await;
-    Client::of(&backend, LEGACY).await;
+    connect_to(&backend, LEGACY).await;
     pass(1).await;
     assert_eq!(stored().await, 0);
 }
@@ -284,20 +284,28 @@ async fn a_session_outlives_a_restart_without_keys_and_sealed_state_does_not() {
         builder.build().unwrap()
     };
     let (before, after) = (start(), start());
-    let legacy = Client::of(&before, LEGACY).await.at(&after);
-    let question = legacy.start("ask").await.message().await.unwrap();
+    let legacy = at(&connect_to(&before, LEGACY).await, &after);
+    let question = legacy
+        .start("ask", json!({}))
+        .await
+        .message()
+        .await
+        .unwrap();
     assert_eq!(question["method"], "elicitation/create");
 
-    let modern = Client::of(&before, MODERN).await;
+    let modern = connect_to(&before, MODERN).await;
     let asked = modern.call("ask", json!({})).await;
     let retry = json!({ "name": "ask", "requestState": asked["requestState"] });
-    let refused = modern.at(&after).request("tools/call", retry).await;
+    let refused = at(&modern, &after).request("tools/call", retry).await;
     assert_eq!(refused.json().await["error"]["code"], -32602);
 
     // An app with keys of its own takes no such id.
     let keyed = app().build().unwrap();
     assert_eq!(
-        legacy.at(&keyed).request("ping", json!({})).await.status(),
+        at(&legacy, &keyed)
+            .request("ping", json!({}))
+            .await
+            .status(),
         404
     );
 }
@@ -326,11 +334,10 @@ async fn answers_and_changes_cross_replicas_once() {
             .build()
             .unwrap()
     });
-    let client = Client::of(&one, LEGACY).await;
-    let mut call = client.start("erase").await;
+    let client = connect_to(&one, LEGACY).await;
+    let mut call = client.start("erase", json!({})).await;
     let request = call.message().await.unwrap();
-    client
-        .at(&two)
+    at(&client, &two)
         .post(json!({ "jsonrpc": "2.0", "id": request["id"], "result": yes() }))
         .await;
     assert_eq!(text(&call.result().await), "erased 1");
@@ -342,7 +349,7 @@ async fn answers_and_changes_cross_replicas_once() {
             stream.message().await.unwrap()["method"],
             "notifications/prompts/list_changed"
         );
-        assert_eq!(stream.message().await.unwrap(), "silence");
+        assert!(is_silent(&mut stream).await);
     }
 }
 
@@ -360,11 +367,11 @@ async fn a_stream_on_a_new_replica_is_told_whenever_an_old_one_may_have_gone() {
         replica
     };
     let (old, new) = (start("old").await, start("new").await);
-    let client = Client::of(&new, LEGACY).await;
+    let client = connect_to(&new, LEGACY).await;
     let mut stream = client.get(None).await;
-    let heard = async |stream: &mut Got| {
+    let heard = async |stream: &mut Reply| {
         let mut count = 0;
-        while stream.message().await.unwrap() != "silence" {
+        while !is_silent(stream).await {
             count += 1;
         }
         count

@@ -20,8 +20,8 @@ fn changed() -> Signal {
 async fn a_swap_reaches_open_streams_of_both_eras_and_ends_no_session() {
     let backend = app().build().unwrap();
     let (modern, legacy) = (
-        Client::of(&backend, MODERN).await,
-        Client::of(&backend, LEGACY).await,
+        connect_to(&backend, MODERN).await,
+        connect_to(&backend, LEGACY).await,
     );
     let mut listening = modern
         .request(
@@ -47,7 +47,7 @@ async fn a_swap_reaches_open_streams_of_both_eras_and_ends_no_session() {
             stream.message().await.unwrap()["method"],
             "notifications/tools/list_changed"
         );
-        assert_eq!(stream.message().await.unwrap(), "silence");
+        assert!(is_silent(&mut stream).await);
     }
     assert_eq!(text(&legacy.call("new", json!({})).await), "here");
     assert_eq!(
@@ -58,7 +58,7 @@ async fn a_swap_reaches_open_streams_of_both_eras_and_ends_no_session() {
 
 #[tokio::test(start_paused = true)]
 async fn a_listener_with_nothing_to_follow_is_acknowledged_and_ended() {
-    let mut got = Client::new(app(), MODERN)
+    let mut got = connect(app(), MODERN)
         .await
         .request("subscriptions/listen", json!({ "notifications": {} }))
         .await;
@@ -71,13 +71,13 @@ async fn a_listener_with_nothing_to_follow_is_acknowledged_and_ended() {
 
 #[tokio::test(start_paused = true)]
 async fn a_legacy_stream_keeps_its_subscriptions_and_replays_what_it_missed() {
-    let client = Client::new(noted(), LEGACY).await;
+    let client = connect(noted(), LEGACY).await;
     client
         .request("resources/subscribe", json!({ "uri": "app://notes" }))
         .await
         .result()
         .await;
-    let last = client.get(None).await.event_id().await;
+    let last = event_id(&mut client.get(None).await).await;
     for _ in 0..1_000 {
         client.backend.notify(changed()).await;
     }
@@ -86,7 +86,7 @@ async fn a_legacy_stream_keeps_its_subscriptions_and_replays_what_it_missed() {
         resumed.message().await.unwrap()["params"]["uri"],
         "app://notes"
     );
-    assert_eq!(resumed.message().await.unwrap(), "silence");
+    assert!(is_silent(&mut resumed).await);
 
     // By now its first parking has expired, which must not end the resumed stream.
     let unknown = client.get(Some(&format!("c{:032}-0", 0))).await;
@@ -103,7 +103,7 @@ async fn a_legacy_stream_keeps_its_subscriptions_and_replays_what_it_missed() {
 
 #[tokio::test(start_paused = true)]
 async fn a_closed_listener_gives_its_place_back() {
-    let client = Client::new(app().limits(limits(|limits| limits.in_flight = 1)), MODERN).await;
+    let client = connect(app().limits(limits(|limits| limits.in_flight = 1)), MODERN).await;
     let listen = async || {
         client
             .request(
@@ -121,7 +121,7 @@ async fn a_closed_listener_gives_its_place_back() {
 #[tokio::test(start_paused = true)]
 async fn idle_streams_leave_room_for_calls() {
     let builder = slow_app(&Count::default()).limits(limits(|limits| limits.in_flight = 10));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let mut streams = Vec::new();
     for _ in 0..10 {
         let interests = json!({ "notifications": { "toolsListChanged": true } });
@@ -133,18 +133,15 @@ async fn idle_streams_leave_room_for_calls() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_that_was_replaced_is_not_kept_for_resumption() {
-    let client = Client::new(noted(), LEGACY).await;
-    let replaced = client.get(None).await.event_id().await;
+    let client = connect(noted(), LEGACY).await;
+    let replaced = event_id(&mut client.get(None).await).await;
     drop(client.get(None).await);
-    assert_eq!(
-        client.get(Some(&replaced)).await.message().await.unwrap(),
-        "silence"
-    );
+    assert!(is_silent(&mut client.get(Some(&replaced)).await).await);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_flood_of_sessions_evicts_its_own_records_and_not_anothers_subscription() {
-    let client = Client::new(
+    let client = connect(
         noted().limits(limits(|limits| limits.session_records = 3)),
         LEGACY,
     )
@@ -156,7 +153,7 @@ async fn a_flood_of_sessions_evicts_its_own_records_and_not_anothers_subscriptio
     };
     subscribe(&client, "home").await;
     for _ in 0..10 {
-        subscribe(&Client::of(&client.backend, LEGACY).await, "stranger").await;
+        subscribe(&connect_to(&client.backend, LEGACY).await, "stranger").await;
     }
     let mut stream = client.get(None).await;
     client.backend.notify(changed()).await;

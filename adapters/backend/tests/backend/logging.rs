@@ -45,7 +45,7 @@ async fn faults_reach_the_log_and_not_the_client_and_arguments_reach_neither() {
             pass(1).await;
             panic!("wires crossed")
         });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     for (tool, cause) in [("errs", "disk on fire"), ("panics", "wires crossed")] {
         let mut request = client.prepare(
             "tools/call",

@@ -14,4 +14,5 @@ mod listening;
 mod logging;
 mod schemas;
 mod tasks;
+mod testing;
 mod views;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::harness::{Client, LEGACY, MODERN, Tool, app, code, text};
+use crate::harness::{Client, LEGACY, MODERN, Tool, app, code, connect, connect_to, text};
 
 /// An app whose tool `echo` returns its arguments as the handler got them.
 fn echo<A>(handle: Query<A, Value>) -> Builder
@@ -93,7 +93,7 @@ struct Nested {
 #[tokio::test(start_paused = true)]
 async fn null_is_what_serde_makes_of_it_and_absent_where_the_type_refuses_it() {
     for version in [MODERN, LEGACY] {
-        let client = Client::new(echo::<Patch>(handle()), version).await;
+        let client = connect(echo::<Patch>(handle()), version).await;
         for (sent, got) in [
             (json!({}), json!({ "rank": 0 })),
             (json!({ "due": null }), json!({ "due": null, "rank": 0 })),
@@ -112,14 +112,14 @@ async fn null_is_what_serde_makes_of_it_and_absent_where_the_type_refuses_it() {
         let message = refusal(&client, json!({ "due": null, "rank": 300 })).await;
         assert!(message.starts_with("arguments/rank"), "{message}");
     }
-    let client = Client::new(echo::<Misleading>(handle()), MODERN).await;
+    let client = connect(echo::<Misleading>(handle()), MODERN).await;
     let nulls = json!({ "refuses": null, "takes": null });
     assert_eq!(echoed(&client, nulls.clone()).await, nulls);
 }
 
 #[tokio::test(start_paused = true)]
 async fn null_keeps_its_meaning_at_any_depth_and_in_any_number() {
-    let client = Client::new(echo::<Nested>(handle()), MODERN).await;
+    let client = connect(echo::<Nested>(handle()), MODERN).await;
     let nested = |rank: Value| {
         let patch = json!({ "due": null, "rank": rank });
         json!({
@@ -176,7 +176,7 @@ async fn prompts_and_templates_read_null_as_tools_do() {
                 },
             )
     });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let cleared = r#"{"due":null,"rank":0}"#;
     let get = json!({ "name": "patch", "arguments": { "due": null, "rank": null } });
     let got = client.request("prompts/get", get).await.result().await;
@@ -194,7 +194,7 @@ async fn a_hand_written_schema_is_published_as_written_and_decides_about_null() 
         "pair": { "type": "array" },
     } });
     let action = Action::new(Kind::Query, "echo", "Echo.", schema.clone());
-    let client = Client::new(app().action(action, async |_, sent| Ok(sent)), MODERN).await;
+    let client = connect(app().action(action, async |_, sent| Ok(sent)), MODERN).await;
     assert_eq!(listed(&client).await["inputSchema"], schema);
     assert_eq!(
         echoed(&client, json!({ "$top": null, "due": null })).await,
@@ -242,7 +242,7 @@ async fn a_field_can_be_published_as_nullable() {
         #[schemars(extend("nullable" = true))]
         repeat: Option<Repeat>,
     }
-    let client = Client::new(echo::<Update>(handle()), MODERN).await;
+    let client = connect(echo::<Update>(handle()), MODERN).await;
     let fields = listed(&client).await["inputSchema"]["properties"].take();
     assert_eq!(fields["plain"], json!({ "type": "string" }));
     assert_eq!(fields["due"], json!({ "type": ["string", "null"] }));
@@ -266,7 +266,7 @@ async fn documented_unit_variants_are_an_enum_and_an_error_names_them() {
         repeat: Option<Repeat>,
     }
     let builder = app().action(handle::<_, Task>(), async |_, task: Task| Ok(task));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let tool = listed(&client).await;
     let fields = &tool["inputSchema"]["properties"];
     let described = |own| json!({ "type": "string", "enum": PRIORITIES, "description": format!("{own}\n\n{COMMENTS}") });
@@ -312,7 +312,7 @@ async fn a_form_has_plain_fields_and_reads_null_as_a_field_left_blank() {
             call.ask([("form", InputRequest::form("Well?", schema))])?;
             Ok(ToolResult::default())
         });
-    let old = Client::new(builder, "2025-06-18").await;
+    let old = connect(builder, "2025-06-18").await;
     let ask = async |tool| {
         let mut got = old.request("tools/call", json!({ "name": tool })).await;
         got.message().await.unwrap()["params"]["requestedSchema"]["properties"].take()
@@ -323,7 +323,7 @@ async fn a_form_has_plain_fields_and_reads_null_as_a_field_left_blank() {
         (&json!("string"), &json!(PRIORITIES))
     );
 
-    let client = Client::of(&old.backend, MODERN).await;
+    let client = connect_to(&old.backend, MODERN).await;
     let asked = client.call("raw", json!({})).await;
     assert_eq!(
         asked["inputRequests"]["form"]["params"]["requestedSchema"]["properties"]["a"],
@@ -353,7 +353,7 @@ async fn every_array_has_items() {
         none: [u8; 0],
     }
     let builder = app().action(handle::<_, Route>(), async |_, route: Route| Ok(route));
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let tool = listed(&client).await;
     let types = json!([{ "type": "string" }, { "type": "boolean" }]);
     for schema in [
@@ -432,7 +432,7 @@ async fn a_format_is_checked_in_arguments_and_loses_no_result() {
             email: "unknown".into(),
         }])
     });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let tool = listed(&client).await;
     assert_eq!(
         tool["inputSchema"]["properties"]["email"]["format"],
@@ -454,7 +454,7 @@ async fn a_format_is_checked_in_arguments_and_loses_no_result() {
         Ok(json!("unknown"))
     });
     assert_eq!(
-        echoed(&Client::new(builder, MODERN).await, json!({})).await,
+        echoed(&connect(builder, MODERN).await, json!({})).await,
         "unknown"
     );
 }
@@ -524,7 +524,7 @@ async fn a_recursive_result_is_served() {
             ..Comment::default()
         })
     });
-    let client = Client::new(builder, MODERN).await;
+    let client = connect(builder, MODERN).await;
     let schema = listed(&client).await["outputSchema"]["properties"]["value"].take();
     assert_eq!(
         schema["properties"]["replies"],
@@ -543,7 +543,7 @@ async fn a_recursive_argument_is_an_error_unless_the_handle_allows_it() {
     );
     echo::<Comment>(handle().internal()).build().unwrap();
 
-    let client = Client::new(echo::<Comment>(handle().recursive_arguments()), MODERN).await;
+    let client = connect(echo::<Comment>(handle().recursive_arguments()), MODERN).await;
     let schema = listed(&client).await["inputSchema"].take();
     assert_eq!(
         schema["properties"]["quotes"],
@@ -576,7 +576,7 @@ async fn an_explicit_result_is_held_to_its_schema_as_written() {
     };
     let backend = explicit(action.clone()).build().unwrap();
     for version in [MODERN, LEGACY] {
-        let client = Client::of(&backend, version).await;
+        let client = connect_to(&backend, version).await;
         assert_eq!(listed(&client).await["outputSchema"], schema);
         assert_eq!(
             client.call("echo", json!({ "n": 1 })).await["structuredContent"],

@@ -36,7 +36,7 @@ async fn send(client: &Client<Count>, method: &str, task: &Value) -> Value {
 
 #[tokio::test(start_paused = true)]
 async fn a_task_exists_once_announced_and_outlives_its_request_and_the_call_timeout() {
-    let client = Client::new(jobs(&Count::default()), MODERN).await;
+    let client = connect(jobs(&Count::default()), MODERN).await;
     let task = client.call("work", json!({})).await;
     assert_eq!(send(&client, "tasks/get", &task).await["status"], "working");
     pass(599).await;
@@ -50,7 +50,7 @@ async fn a_task_exists_once_announced_and_outlives_its_request_and_the_call_time
 
 #[tokio::test(start_paused = true)]
 async fn a_client_without_tasks_waits_for_the_result() {
-    let client = Client::new(
+    let client = connect(
         jobs(&Count::default()).limits(limits(|limits| limits.call_timeout *= 3)),
         LEGACY,
     )
@@ -62,10 +62,10 @@ async fn a_client_without_tasks_waits_for_the_result() {
 async fn cancellation_stops_the_handler_even_from_a_replica_without_a_relay() {
     let (done, store) = (Count::default(), Arc::new(MemoryStore::default()));
     let [one, two] = [(); 2].map(|()| jobs(&done).store(store.clone()).build().unwrap());
-    let client = Client::of(&one, MODERN).await;
+    let client = connect_to(&one, MODERN).await;
     for replica in [&one, &two] {
         let task = client.call("work", json!({})).await;
-        send(&client.at(replica), "tasks/cancel", &task).await;
+        send(&at(&client, replica), "tasks/cancel", &task).await;
         pass(700).await;
         assert_eq!(
             (
@@ -79,7 +79,7 @@ async fn cancellation_stops_the_handler_even_from_a_replica_without_a_relay() {
 
 #[tokio::test(start_paused = true)]
 async fn a_task_waits_for_its_input() {
-    let client = Client::new(jobs(&Count::default()), MODERN).await;
+    let client = connect(jobs(&Count::default()), MODERN).await;
     let task = client.call("ask", json!({})).await;
     pass(1_000).await;
     let waiting = send(&client, "tasks/get", &task).await;
@@ -106,7 +106,7 @@ async fn a_task_waits_for_its_input() {
 
 #[tokio::test(start_paused = true)]
 async fn a_task_fails_at_its_timeout_and_at_shutdown() {
-    let client = Client::new(
+    let client = connect(
         jobs(&Count::default()).limits(limits(|limits| {
             limits.task_timeout = Duration::from_secs(100)
         })),
@@ -140,7 +140,7 @@ fn a_task_whose_process_died_is_reported_as_failed() {
             .unwrap()
     };
     let store = Arc::new(MemoryStore::default());
-    let start = async || Client::new(jobs(&Count::default()).store(store.clone()), MODERN).await;
+    let start = async || connect(jobs(&Count::default()).store(store.clone()), MODERN).await;
     let task = process().block_on(async { start().await.call("work", json!({})).await });
     process().block_on(async {
         let client = start().await;

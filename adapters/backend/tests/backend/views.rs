@@ -28,7 +28,7 @@ fn bound(first: &View, second: Option<(&View, Visibility)>) -> Builder {
 #[tokio::test(start_paused = true)]
 async fn a_view_is_served_once_with_its_policy_in_both_places() {
     for version in [MODERN, LEGACY] {
-        let client = Client::new(bound(&board(), Some((&board(), Visibility::App))), version).await;
+        let client = connect(bound(&board(), Some((&board(), Visibility::App))), version).await;
         let listed = client
             .request("resources/list", json!({}))
             .await

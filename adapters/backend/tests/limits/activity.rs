@@ -4,7 +4,7 @@ use mcp_backend::activity::{Filter, Retention};
 use serde_json::json;
 
 use crate::{
-    app::{App, Client, DAY, MILLISECOND, builder, finish, pass, stored},
+    app::{App, DAY, MILLISECOND, Requests, builder, client_of, finish, pass, stored},
     bounds::{Scale, within},
 };
 
@@ -21,7 +21,7 @@ async fn calls_kept(scale: Scale) {
     let mut retention = Retention::default();
     scale.apply(&mut retention.calls);
     let app = finish(builder().keep_activity(retention));
-    let (client, start) = (Client::of(&app), app.services().now().as_millis());
+    let (client, start) = (client_of(&app), app.services().now().as_millis());
     for count in 1..=scale.attempts {
         client.work(json!({})).await;
         pass(MILLISECOND).await;
@@ -42,7 +42,7 @@ fn a_call_is_kept_for_7_days() {
     within(2, async || {
         for (wait, kept) in [(7 * DAY - MILLISECOND, 1), (7 * DAY, 0), (700 * DAY, 0)] {
             let app = finish(builder().keep_activity(Retention::default()));
-            Client::of(&app).assert_served().await;
+            client_of(&app).assert_served().await;
             pass(wait).await;
             assert_eq!(
                 (began(&app).await.len(), stored(&app, "activity/").await.0),

@@ -2,19 +2,22 @@
 
 use std::time::Duration;
 
+use mcp_backend::testing::Reply;
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
-    app::{self, Client, MILLISECOND, Reply, pass, public, public_with, runs},
+    app::{
+        self, Client, MILLISECOND, Requests, client_at, client_of, pass, public, public_with, runs,
+    },
     bounds::{Scale, within},
-    visitor::{Visitor, protected_from},
+    visitor::{Grants, protected_from, signed_in},
 };
 
 counted! { calls_of_one_peer: 6_000, within 2; lowered to 20, within 2 }
 async fn calls_of_one_peer(scale: Scale) {
     let app = public_with(|limits| scale.apply(&mut limits.calls_per_minute));
-    call_too_often(scale, Client::at(&app, 1), Client::at(&app, 2)).await;
+    call_too_often(scale, client_at(&app, 1), client_at(&app, 2)).await;
 }
 
 counted! { calls_of_one_grant: 6_000, within 2; lowered to 20, within 2 }
@@ -22,7 +25,7 @@ async fn calls_of_one_grant(scale: Scale) {
     let mut limits = mcp_backend::Limits::default();
     scale.apply(&mut limits.calls_per_minute);
     let app = protected_from(app::builder().limits(limits), |oauth| oauth);
-    let mut ada = Visitor::signed_in(&app, "ada").await;
+    let mut ada = signed_in(&app, "ada").await;
     call_too_often(scale, ada.connect().await, ada.connect().await).await;
 }
 
@@ -35,7 +38,7 @@ async fn call_too_often(scale: Scale, eager: Client, other: Client) {
     for _ in scale.limit..scale.attempts {
         assert_retry(eager.work(json!({})).await, 429, "40", &words).await;
     }
-    assert_eq!(runs(&eager.app), scale.limit);
+    assert_eq!(runs(&eager.backend), scale.limit);
     other.assert_served().await;
 
     pass(Duration::from_secs(40) - MILLISECOND).await;
@@ -53,9 +56,9 @@ async fn assert_retry(reply: Reply, status: u16, seconds: &str, words: &str) {
 fn a_peer_or_a_grant_may_hold_64_streams() {
     within(2, async || {
         let (public, protected) = (public(), protected_from(app::builder(), |oauth| oauth));
-        let mut ada = Visitor::signed_in(&protected, "ada").await;
+        let mut ada = signed_in(&protected, "ada").await;
         for (eager, other, attempts) in [
-            (Client::at(&public, 1), Client::at(&public, 2), 6_400),
+            (client_at(&public, 1), client_at(&public, 2), 6_400),
             (ada.connect().await, ada.connect().await, 65),
         ] {
             let mut open = Vec::new();
@@ -90,7 +93,7 @@ fn long_call() -> serde_json::Value {
 counted! { calls_and_streams_in_flight: 20_000, within 80; lowered to 20, within 2 }
 async fn calls_and_streams_in_flight(scale: Scale) {
     let app = public_with(|limits| scale.apply(&mut limits.in_flight));
-    let (stranger, listeners) = (Client::of(&app), scale.limit / 10 * 9);
+    let (stranger, listeners) = (client_of(&app), scale.limit / 10 * 9);
     let mut open = Vec::new();
     for _ in 0..listeners {
         open.push(stranger.listen().await);
@@ -102,7 +105,7 @@ async fn calls_and_streams_in_flight(scale: Scale) {
         &format!("limit of {listeners} calls"),
     )
     .await;
-    Client::at(&app, 1).assert_served().await;
+    client_at(&app, 1).assert_served().await;
 
     for _ in listeners..scale.limit {
         open.push(stranger.work(long_call()).await);
@@ -113,13 +116,13 @@ async fn calls_and_streams_in_flight(scale: Scale) {
         assert_retry(stranger.work(long_call()).await, 503, "1", &words).await;
     }
     open.swap_remove(0);
-    Client::at(&app, 1).assert_served().await;
+    client_at(&app, 1).assert_served().await;
 }
 
 #[test]
 fn a_stream_is_kept_alive_every_15_seconds() {
     within(2, async || {
-        let mut stream = Client::of(&public()).listen().await;
+        let mut stream = client_of(&public()).listen().await;
         let (_acknowledgement, opened) = (stream.frame().await, Instant::now());
         for beat in 1..=100 {
             assert_eq!(stream.frame().await.unwrap(), ":\n\n");
@@ -131,7 +134,7 @@ fn a_stream_is_kept_alive_every_15_seconds() {
 #[test]
 fn a_call_may_run_for_5_minutes() {
     within(2, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         client
             .work(json!({ "millis": 299_999, "bytes": 2 }))
             .await
@@ -152,7 +155,7 @@ fn a_call_may_run_for_5_minutes() {
 #[test]
 fn a_question_waits_for_10_minutes() {
     within(2, async || {
-        let client = Client::of(&public()).in_session("2025-11-25").await;
+        let client = client_of(&public()).in_session("2025-11-25").await;
         let began = Instant::now();
         let result = client.work(json!({ "ask": true })).await.result().await;
         assert_eq!(

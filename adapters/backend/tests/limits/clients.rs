@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Response};
+use http::{Request, Response};
 use http_body_util::StreamBody;
 use mcp_backend::oauth::{DocumentRequest, Fetcher, HostError};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
 use crate::{
-    app::{self, MILLISECOND, head, padded, pass, send, stored},
+    app::{self, MILLISECOND, Requests, client_of, padded, pass, stored},
     bounds::{KIB, Scale, within},
-    visitor::{CALLBACK, Visitor, new_client, protected, protected_from, protected_with, register},
+    visitor::{
+        CALLBACK, Grants, anonymous, named, new_client, protected, protected_from, protected_with,
+        register, signed_in,
+    },
 };
 
 #[test]
@@ -21,8 +24,9 @@ fn a_body_may_have_64_kib() {
         let app = protected();
         let post = async |endpoint: &str, length| {
             let body = padded(json!({ "redirect_uris": [CALLBACK] }).to_string(), length);
-            let head = head(Method::POST, &format!("/__clank/oauth/{endpoint}"), None);
-            send(&app, head, StreamBody::new(body)).await
+            let request =
+                Request::post(format!("/__clank/oauth/{endpoint}")).body(StreamBody::new(body));
+            client_of(&app).send(request.unwrap()).await
         };
         assert_eq!(post("register", 64 * KIB).await.status(), 201);
         for endpoint in [
@@ -47,7 +51,7 @@ fn a_body_may_have_64_kib() {
 #[test]
 fn state_may_have_4_kib() {
     within(2, async || {
-        let mut ada = Visitor::signed_in(&protected(), "ada").await;
+        let mut ada = signed_in(&protected(), "ada").await;
         let state = |length| format!("&state={}", "s".repeat(length));
         ada.authorize(&state(4 * KIB))
             .await
@@ -87,11 +91,10 @@ fn a_client_may_have_10_redirect_uris_of_2_kib() {
 counted! { registrations: 10_000, within 16; lowered to 20, within 2 }
 async fn registrations(scale: Scale) {
     let app = protected_with(|config| scale.apply(&mut config.limits.unused_clients));
-    let mut ada = Visitor::signed_in(&app, "ada").await;
+    let mut ada = signed_in(&app, "ada").await;
     let tokens = ada.tokens().await;
     let oldest = new_client(&app).await;
-    let is_known =
-        async |id: &str| Visitor::named(&app, id, "bob").authorize("").await.status() == 200;
+    let is_known = async |id: &str| named(&app, id, "bob").authorize("").await.status() == 200;
     let mut newcomer = String::new();
     for count in 2..=scale.attempts {
         let id = new_client(&app).await;
@@ -106,7 +109,7 @@ async fn registrations(scale: Scale) {
     assert!(stored(&app, "").await.0 < 2 * scale.limit + 10);
 
     // It registered in the midst of the flood, which may have gone round many times since.
-    Visitor::named(&app, &newcomer, "bob")
+    named(&app, &newcomer, "bob")
         .connect()
         .await
         .assert_served()
@@ -138,10 +141,7 @@ fn slow_documents_take_four_turns_of_a_user_and_none_of_a_stranger() {
         let mut pages = Vec::new();
         for number in 0..400 {
             let url = format!("https://slow{number}.example/client.json");
-            for mut visitor in [
-                Visitor::anonymous(&app, &url),
-                Visitor::named(&app, &url, "eve"),
-            ] {
+            for mut visitor in [anonymous(&app, &url), named(&app, &url, "eve")] {
                 pages.push(tokio::spawn(
                     async move { visitor.authorize("").await.status() },
                 ));
@@ -150,14 +150,14 @@ fn slow_documents_take_four_turns_of_a_user_and_none_of_a_stranger() {
         }
         assert_eq!(pages.iter().filter(|page| !page.is_finished()).count(), 4);
         let document = "https://vendor.example/client.json";
-        Visitor::named(&app, document, "ada")
+        named(&app, document, "ada")
             .connect()
             .await
             .assert_served()
             .await;
 
         pass(Duration::from_secs(5)).await;
-        let mut eve = Visitor::named(&app, "https://other.example/client.json", "eve");
+        let mut eve = named(&app, "https://other.example/client.json", "eve");
         assert_eq!(eve.authorize("").await.status(), 200);
     });
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use http::Method;
+use mcp_backend::testing::Tokens;
 use serde_json::json;
 
 use crate::{
-    app::{DAY, MILLISECOND, pass, stored},
+    app::{DAY, MILLISECOND, Requests, pass, stored},
     bounds::{Scale, within},
-    visitor::{Visitor, protected, protected_with},
+    visitor::{Grants, Visitor, protected, protected_with, signed_in},
 };
 
 /// Just under `limit`, at it, and a hundred times it; each with whether that is in time.
@@ -21,7 +21,7 @@ fn around(limit: Duration) -> [(Duration, bool); 3] {
 }
 
 async fn ada() -> Visitor {
-    Visitor::signed_in(&protected(), "ada").await
+    signed_in(&protected(), "ada").await
 }
 
 #[test]
@@ -46,9 +46,9 @@ fn a_consent_form_lasts_5_minutes() {
     within(2, async || {
         for (wait, in_time) in around(Duration::from_mins(5)) {
             let mut ada = ada().await;
-            let proof = ada.form().await;
+            let form = ada.form("").await;
             pass(wait).await;
-            match ada.approve(&proof).await {
+            match ada.submit(&form, "decision=approve").await {
                 reply if in_time => assert!(reply.header("location").contains("code=")),
                 reply => reply.assert(403, "Start again").await,
             }
@@ -94,10 +94,10 @@ fn a_refresh_may_be_retried_for_15_minutes() {
         for (wait, in_time) in around(Duration::from_mins(15)) {
             let mut ada = ada().await;
             let spent = ada.tokens().await;
-            let next = ada.refresh(&spent).await.json().await;
+            let next = Tokens::of(ada.refresh(&spent).await).await;
             pass(wait).await;
             let retried = ada.refresh(&spent).await.json().await;
-            assert_eq!(retried["refresh_token"] == next["refresh_token"], in_time);
+            assert_eq!(retried["refresh_token"] == next.refresh_token, in_time);
             assert_eq!(
                 ada.refresh(&next).await.status(),
                 if in_time { 200 } else { 400 }
@@ -109,10 +109,10 @@ fn a_refresh_may_be_retried_for_15_minutes() {
 counted! { grants_of_one_user: 100, within 2; lowered to 3, within 2 }
 async fn grants_of_one_user(scale: Scale) {
     let app = protected_with(|config| scale.apply(&mut config.limits.grants_per_user));
-    let mut ada = Visitor::signed_in(&app, "ada").await;
+    let mut ada = signed_in(&app, "ada").await;
     let first = ada.tokens().await;
     for _ in 1..scale.limit {
-        assert!(ada.tokens().await["access_token"].is_string());
+        assert!(!ada.tokens().await.access_token.is_empty());
     }
     let mut code = String::new();
     for _ in scale.limit..scale.attempts {
@@ -126,18 +126,13 @@ async fn grants_of_one_user(scale: Scale) {
     }
     assert_eq!(stored(&app, "oauth/grant/").await.0, scale.limit);
     assert!(stored(&app, "oauth/code/").await.0 <= 100);
-    Visitor::signed_in(&app, "bob")
+    signed_in(&app, "bob")
         .await
         .connect()
         .await
         .assert_served()
         .await;
 
-    let token = first["refresh_token"].as_str().unwrap();
-    let fields = format!("client_id={}&token={token}", ada.client_id);
-    assert_eq!(
-        ada.browse(Method::POST, "revoke", fields).await.status(),
-        200
-    );
+    assert_eq!(ada.revoke(&first.refresh_token).await.status(), 200);
     ada.redeem(&code).await.assert(200, "access_token").await;
 }

@@ -6,14 +6,14 @@ use http_body_util::StreamBody;
 use serde_json::json;
 
 use crate::{
-    app::{Client, message, padded, public, public_with, runs, send},
+    app::{Requests, client_at, client_of, drain, message, padded, public, public_with, runs},
     bounds::{KIB, MIB, within},
 };
 
 #[test]
 fn a_request_may_have_4_mib() {
     within(6, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         client.ping_of(4 * MIB).await.result().await;
         client
             .ping_of(4 * MIB + 1)
@@ -31,7 +31,7 @@ fn a_request_may_have_4_mib() {
                 .fold(client.head(Method::POST), |head, length| {
                     head.header("content-length", length)
                 });
-            let reply = send(&client.app, head, StreamBody::new(body)).await;
+            let reply = client.send(head.body(StreamBody::new(body)).unwrap()).await;
             reply.assert(413, "limit of 4194304 bytes").await;
             assert_eq!(read, most_read);
         }
@@ -41,7 +41,7 @@ fn a_request_may_have_4_mib() {
 #[test]
 fn json_may_be_64_levels_deep() {
     within(2, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         // The message and its `params` are the first two levels.
         let nested = |depth: usize| {
             let arrays = "[".repeat(depth - 2) + &"]".repeat(depth - 2);
@@ -63,7 +63,7 @@ fn json_may_be_64_levels_deep() {
 #[test]
 fn a_batch_may_have_64_members() {
     within(4, async || {
-        let client = Client::at(&public(), 1).in_session("2025-03-26").await;
+        let client = client_at(&public(), 1).in_session("2025-03-26").await;
         let call = message("tools/call", json!({ "name": "work" })).to_string();
         let batch = |members| format!("[{}]", vec![&*call; members].join(","));
         let replies = client.post(batch(64)).await.json().await;
@@ -80,7 +80,7 @@ fn a_batch_may_have_64_members() {
                 .assert(400, "limit of 64 members")
                 .await;
         }
-        assert_eq!(runs(&client.app), 64);
+        assert_eq!(runs(&client.backend), 64);
     });
 }
 
@@ -89,13 +89,9 @@ const TOO_LARGE: &str = "the call ran, but its result is larger than the limit o
 #[test]
 fn a_result_may_have_16_mib() {
     within(40, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         // The result is its text and a little JSON around that.
-        let length = client
-            .work(json!({ "bytes": 16 * MIB - KIB }))
-            .await
-            .drain()
-            .await;
+        let length = drain(&mut client.work(json!({ "bytes": 16 * MIB - KIB })).await).await;
         assert!(length > 16 * MIB - KIB);
         let reply = client.work(json!({ "bytes": 16 * MIB })).await;
         reply
@@ -108,7 +104,7 @@ fn a_result_may_have_16_mib() {
 #[test]
 fn a_hundred_times_a_lowered_result_is_not_copied() {
     within(108, async || {
-        let client = Client::of(&public_with(|limits| limits.result_bytes = MIB));
+        let client = client_of(&public_with(|limits| limits.result_bytes = MIB));
         client
             .work(json!({ "bytes": 100 * MIB }))
             .await
@@ -121,7 +117,7 @@ fn a_hundred_times_a_lowered_result_is_not_copied() {
 #[ignore = "takes 1.6 GB"]
 fn a_hundred_times_the_default_result_is_not_copied() {
     within(1_680, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         client
             .work(json!({ "bytes": 1_600 * MIB }))
             .await

@@ -2,29 +2,24 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::Method;
-use http_body_util::Empty;
+use mcp_backend::testing::{LEGACY, Reply};
 use serde_json::{Value, json};
 
 use crate::{
-    app::{Client, DAY, MILLISECOND, Reply, pass, public, public_with, send, stored},
+    app::{
+        Client, DAY, MILLISECOND, Requests, client_at, client_of, pass, public, public_with, stored,
+    },
     bounds::{KIB, MIB, Scale, within},
 };
-
-const LEGACY: &str = "2025-11-25";
 
 async fn ping(client: &Client) -> u16 {
     client.request("ping", json!({})).await.status()
 }
 
 async fn end(session: &Client) {
-    let reply = send(
-        &session.app,
-        session.head(Method::DELETE),
-        Empty::<Bytes>::new(),
-    )
-    .await;
+    let request = session.head(Method::DELETE).body(String::new());
+    let reply = session.send(request.unwrap()).await;
     assert!(reply.0.status().is_success());
 }
 
@@ -38,7 +33,7 @@ async fn subscribe(session: &Client, number: usize, length: usize) -> Reply {
 #[test]
 fn a_session_and_its_record_last_30_days() {
     within(2, async || {
-        let session = Client::of(&public()).in_session(LEGACY).await;
+        let session = client_of(&public()).in_session(LEGACY).await;
         subscribe(&session, 1, 20).await.result().await;
         pass(30 * DAY - MILLISECOND).await;
         assert_eq!(ping(&session).await, 200);
@@ -47,14 +42,14 @@ fn a_session_and_its_record_last_30_days() {
             assert_eq!(ping(&session).await, 404);
         }
         pass(MILLISECOND).await;
-        assert_eq!(stored(&session.app, "session/").await, (0, 0));
+        assert_eq!(stored(&session.backend, "session/").await, (0, 0));
     });
 }
 
 #[test]
 fn a_session_may_follow_100_uris_of_2_kib() {
     within(2, async || {
-        let session = Client::of(&public()).in_session(LEGACY).await;
+        let session = client_of(&public()).in_session(LEGACY).await;
         for length in [2 * KIB + 1, 60 * KIB] {
             subscribe(&session, 0, length)
                 .await
@@ -92,7 +87,7 @@ mod session_records {
 /// The record of an ended session is what makes its id fail, so a ping shows whether it is kept.
 async fn session_records(scale: Scale) {
     let app = public_with(|limits| scale.apply(&mut limits.session_records));
-    let (honest, stranger) = (Client::at(&app, 1), Client::at(&app, 2));
+    let (honest, stranger) = (client_at(&app, 1), client_at(&app, 2));
     let (honest, first) = (
         honest.in_session(LEGACY).await,
         stranger.in_session(LEGACY).await,
@@ -114,7 +109,7 @@ fn large_session_records_count_by_their_size() {
     within(2, async || {
         let app = public_with(|limits| limits.session_records = 50);
         for _ in 0..50 {
-            let session = Client::of(&app).in_session(LEGACY).await;
+            let session = client_of(&app).in_session(LEGACY).await;
             for number in 0..4 {
                 subscribe(&session, number, 2 * KIB).await.result().await;
             }
@@ -138,7 +133,7 @@ async fn status(client: &Client, task: &Value) -> Value {
 #[test]
 fn a_task_may_run_for_an_hour_and_is_kept_for_two() {
     within(2, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         let in_time = task(&client, 3_599_999, 0).await;
         let late = [
             task(&client, 3_600_001, 0).await,
@@ -175,7 +170,7 @@ mod task_records {
 
 async fn task_records(scale: Scale) {
     let app = public_with(|limits| scale.apply(&mut limits.task_bytes));
-    let (honest, eager, size) = (Client::at(&app, 0), Client::at(&app, 1), scale.limit / 32);
+    let (honest, eager, size) = (client_at(&app, 0), client_at(&app, 1), scale.limit / 32);
     let kept = task(&honest, 1, 10).await;
 
     // At half of the limit, one caller gets results in place of tasks.
@@ -188,7 +183,7 @@ async fn task_records(scale: Scale) {
     assert_eq!(task(&eager, 0, 2).await["content"][0]["text"], "xx");
 
     for peer in 2..scale.attempts / size {
-        assert!(task(&Client::at(&app, peer), 0, size).await["taskId"].is_string());
+        assert!(task(&client_at(&app, peer), 0, size).await["taskId"].is_string());
         pass(MILLISECOND).await;
     }
     assert!((scale.limit / 2..=scale.limit).contains(&stored(&app, "task/").await.1));
@@ -198,7 +193,7 @@ async fn task_records(scale: Scale) {
 #[test]
 fn tasks_that_have_expired_count_no_longer() {
     within(2, async || {
-        let client = Client::of(&public_with(|limits| limits.task_bytes = MIB / 8));
+        let client = client_of(&public_with(|limits| limits.task_bytes = MIB / 8));
         for (wait, is_task) in [
             (Duration::ZERO, true),
             (MILLISECOND, false),

@@ -3,29 +3,34 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use http::Method;
+use http::{Method, Request};
 use http_body_util::StreamBody;
+use mcp_backend::testing::Reply;
 use serde_json::{Value, json};
 use tokio::{task::JoinHandle, time::Instant};
 
 use crate::{
-    app::{Client, MILLISECOND, Reply, head, message, padded, pass, public, public_with, send},
+    app::{
+        Client, MILLISECOND, Requests, client_at, client_of, drain, message, padded, pass, public,
+        public_with,
+    },
     bounds::{KIB, MIB, Scale, within},
     visitor::protected,
 };
 
 /// Sends `length` bytes of a ping, and its end only after `pause`.
 fn send_slowly(client: &Client, length: usize, pause: Duration) -> JoinHandle<Reply> {
-    let (app, head) = (client.app.clone(), client.head(Method::POST));
+    let (client, head) = (client.clone(), client.head(Method::POST));
     let start = padded(message("ping", json!({})).to_string(), length);
     let end = stream::once(pass(pause)).flat_map(|()| padded(String::new(), 1));
-    tokio::spawn(async move { send(&app, head, StreamBody::new(start.chain(end))).await })
+    let request = head.body(StreamBody::new(start.chain(end))).unwrap();
+    tokio::spawn(async move { client.send(request).await })
 }
 
 #[test]
 fn a_body_may_take_a_minute() {
     within(4, async || {
-        let (client, minute) = (Client::of(&public()), Duration::from_mins(1));
+        let (client, minute) = (client_of(&public()), Duration::from_mins(1));
         for length in [KIB, MIB] {
             send_slowly(&client, length, minute - MILLISECOND)
                 .await
@@ -39,8 +44,8 @@ fn a_body_may_take_a_minute() {
             }
         }
         let stalled = StreamBody::new(padded(String::new(), KIB).chain(stream::pending()));
-        let token = head(Method::POST, "/__clank/oauth/token", None);
-        assert_eq!(send(&protected(), token, stalled).await.status(), 408);
+        let token = Request::post("/__clank/oauth/token").body(stalled).unwrap();
+        assert_eq!(client_of(&protected()).send(token).await.status(), 408);
     });
 }
 
@@ -50,8 +55,8 @@ async fn half_sent_bodies(scale: Scale) {
     let mut bodies = 128;
     scale.apply(&mut bodies);
     let app = public_with(|limits| limits.transfer_bytes = limits.transfer_bytes / 128 * bodies);
-    let (stranger, second) = (Client::at(&app, 1), Duration::from_secs(1));
-    let honest = send_slowly(&Client::at(&app, 2), 4 * MIB - 1, 30 * second);
+    let (stranger, second) = (client_at(&app, 1), Duration::from_secs(1));
+    let honest = send_slowly(&client_at(&app, 2), 4 * MIB - 1, 30 * second);
     let (mut stalled, mut dropped) = (std::collections::VecDeque::new(), 0);
     for _ in 1..scale.attempts {
         stalled.push_back(send_slowly(&stranger, 4 * MIB - 1, 100 * second));
@@ -77,12 +82,12 @@ async fn half_sent_bodies(scale: Scale) {
 #[test]
 fn a_reader_who_stops_holds_the_handler_at_256_kib() {
     within(2, async || {
-        let client = Client::of(&public());
+        let client = client_of(&public());
         let mut stream = client.work(json!({ "reports": 100 * 256 / 10 })).await;
         let _never_read = client.work(json!({ "reports": 100 * 256 })).await;
         pass(Duration::from_mins(1)).await;
         client.assert_served().await;
-        assert!(stream.drain().await > 2_560 * KIB);
+        assert!(drain(&mut stream).await > 2_560 * KIB);
     });
 }
 
@@ -133,8 +138,8 @@ async fn unread(scale: Scale, legacy: Option<&str>, mut work: Value) {
     let size = scale.limit / 40;
     work["bytes"] = json!(size);
     let client = async |peer| match legacy {
-        Some(version) => Client::at(&app, peer).in_session(version).await,
-        None => Client::at(&app, peer),
+        Some(version) => client_at(&app, peer).in_session(version).await,
+        None => client_at(&app, peer),
     };
     let (honest, stranger) = (client(1).await, client(2).await);
     let mut slow = honest.work(work.clone()).await;
@@ -149,11 +154,11 @@ async fn unread(scale: Scale, legacy: Option<&str>, mut work: Value) {
         held.push_back(reply);
         // A hundred connections, since each is the HTTP server's to bound.
         if held.len() > 100 {
-            assert!(held.pop_front().unwrap().drain().await < size);
+            assert!(drain(&mut held.pop_front().unwrap()).await < size);
         }
     }
-    assert!(held.pop_back().unwrap().drain().await > size - size / 10);
-    assert!(slow.drain().await > size);
+    assert!(drain(&mut held.pop_back().unwrap()).await > size - size / 10);
+    assert!(drain(&mut slow).await > size);
     honest.assert_served().await;
 }
 
@@ -161,7 +166,7 @@ async fn unread(scale: Scale, legacy: Option<&str>, mut work: Value) {
 fn a_reader_who_stops_inside_a_large_result_is_cut_off_too() {
     within(4, async || {
         let app = public_with(|limits| limits.transfer_bytes = MIB);
-        let client = Client::of(&app);
+        let client = client_of(&app);
         for (reports, frames) in [(0, 1), (1, 2)] {
             let work = json!({ "reports": reports, "bytes": 300 * KIB });
             let mut held = Vec::new();
@@ -172,8 +177,8 @@ fn a_reader_who_stops_inside_a_large_result_is_cut_off_too() {
                 }
                 held.push(reply);
             }
-            assert_eq!(held[0].drain().await, 0);
-            assert!(held[15].drain().await > 200 * KIB);
+            assert_eq!(drain(&mut held[0]).await, 0);
+            assert!(drain(&mut held[15]).await > 200 * KIB);
         }
     });
 }

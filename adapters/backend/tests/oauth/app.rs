@@ -1,28 +1,23 @@
-//! An app with two tools, a store that can be watched and broken, and a client.
+//! An app with two tools, a store that can be watched and broken, and its client.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
 use mcp_backend::oauth::{
     Credentials, Event, Holder, HostError, OAuth, Rotation, Session, Users, Visit,
 };
-use mcp_backend::store::{
-    Commit, Entry, MemoryStore, Outcome, Record, Scan, Store, StoreError, StoreFuture,
+use mcp_backend::store::{Commit, Entry, Outcome, Record, Scan, Store, StoreFuture};
+use mcp_backend::testing::{
+    self, Clock, Everyone, FlakyStore, LEGACY, OAuthClient, PASSWORD, Reply, Tokens,
 };
-use mcp_backend::{
-    Backend, Body, BoxFuture, Builder, KeyRing, Mutation, Query, Runtime, Timestamp,
-};
-use serde_json::{Value, json};
+use mcp_backend::{Backend, Builder, KeyRing, Mutation, Query};
+use serde_json::json;
 
 pub(crate) const ORIGIN: &str = "https://todo.example";
-pub(crate) const PASSWORD: &str = "correct-horse";
-pub(crate) const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
-/// RFC 7636, appendix B.
-const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
+
+pub(crate) type Client = OAuthClient<(), String>;
+pub(crate) type Agent = testing::Client<(), String>;
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub(crate) struct Nothing {}
@@ -32,21 +27,25 @@ const SAVE: Mutation<Nothing, bool> = Mutation::new("save", "Change something.")
 
 #[derive(Default)]
 pub(crate) struct World {
-    records: MemoryStore,
+    records: FlakyStore,
     pub(crate) loads: Mutex<Vec<Vec<String>>>,
     pub(crate) commits: Mutex<Vec<Commit>>,
     pub(crate) events: Mutex<Vec<Event>>,
-    pub(crate) store_is_down: AtomicBool,
     pub(crate) user_is_disabled: AtomicBool,
     /// The next question about a user is not answered at once.
     pub(crate) lookup_is_slow: AtomicBool,
     /// Commits wait while this is held.
     pub(crate) disk: tokio::sync::Mutex<()>,
-    millis: AtomicU64,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Host(pub(crate) Arc<World>);
+#[derive(Clone)]
+pub(crate) struct Host(Arc<World>, Clock);
+
+impl Default for Host {
+    fn default() -> Self {
+        Self(Arc::default(), Clock::running())
+    }
+}
 
 impl std::ops::Deref for Host {
     type Target = World;
@@ -58,7 +57,11 @@ impl std::ops::Deref for Host {
 
 impl Host {
     pub(crate) fn wait(&self, seconds: u64) {
-        self.millis.fetch_add(seconds * 1000, SeqCst);
+        self.1.advance(Duration::from_secs(seconds));
+    }
+
+    pub(crate) fn set_store_down(&self, down: bool) {
+        self.records.faults().outage = down.then_some("unplugged");
     }
 
     pub(crate) fn oauth(&self) -> OAuth<String> {
@@ -73,39 +76,17 @@ impl Host {
     }
 
     pub(crate) fn builder<Stage>(&self) -> Builder<(), (), Stage> {
-        Backend::builder("todo", ORIGIN).runtime(self.clone())
+        Backend::builder("todo", ORIGIN).runtime(self.1.clone())
     }
 
     pub(crate) fn client(&self) -> Client {
-        Client::of(self.builder().oauth(self.oauth()))
-    }
-}
-
-impl Runtime for Host {
-    fn now(&self) -> Timestamp {
-        Timestamp::from_millis(1_800_000_000_000 + self.millis.load(SeqCst))
-    }
-
-    /// Tokio's clock is paused, so this ends as soon as nothing else can run.
-    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        let host = self.clone();
-        Box::pin(async move {
-            tokio::time::sleep(duration).await;
-            host.millis.fetch_add(duration.as_millis() as u64, SeqCst);
-        })
-    }
-
-    fn spawn(&self, future: BoxFuture<'static, ()>) {
-        tokio::spawn(future);
+        client_of(self.builder().oauth(self.oauth()))
     }
 }
 
 impl Store for Host {
     fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
         self.loads.lock().unwrap().push(keys.to_vec());
-        if self.store_is_down.load(SeqCst) {
-            return Box::pin(async { Err(StoreError::unavailable("unplugged")) });
-        }
         self.records.load(keys)
     }
 
@@ -138,17 +119,15 @@ impl Users for Host {
     }
 
     async fn session(&self, visit: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(visit.cookie("user").map(Session::new))
+        Everyone(drop).session(visit).await
     }
 
     async fn sign_in(
         &self,
         credentials: &Credentials,
-        _: Visit<'_>,
+        visit: Visit<'_>,
     ) -> Result<Option<Session>, HostError> {
-        let cookie = format!("user={}", credentials.email()).parse()?;
-        let session = Session::new(credentials.email()).set_cookie(cookie);
-        Ok((credentials.password() == PASSWORD).then_some(session))
+        Everyone(drop).sign_in(credentials, visit).await
     }
 }
 
@@ -159,205 +138,39 @@ pub(crate) async fn settle() {
     }
 }
 
-pub(crate) struct Client {
-    pub(crate) backend: Backend<(), String>,
-    pub(crate) origin: &'static str,
-    pub(crate) id: String,
-    pub(crate) cookies: Vec<String>,
+/// Adds the two tools, and builds the app.
+pub(crate) fn client_of(builder: Builder<(), String>) -> Client {
+    let builder = builder.action(WHO, async |call, _| Ok(call.user().clone()));
+    let backend = builder.action(SAVE, async |_, _| Ok(true)).build().unwrap();
+    Client::new(Agent::new(&backend))
 }
 
-pub(crate) struct Tokens {
-    pub(crate) code: String,
-    pub(crate) access: String,
-    pub(crate) refresh: String,
+/// Gets a new grant of Ada's, with every scope.
+pub(crate) async fn connect(client: &mut Client) -> Tokens {
+    client.sign_in("ada", PASSWORD, &[]).await
 }
 
-pub(crate) fn json(reply: &Response<String>) -> Value {
-    serde_json::from_str(reply.body()).unwrap()
+/// Like [`connect`], and also returns the authorization code that it spent.
+pub(crate) async fn connect_with_code(client: &mut Client, decision: &str) -> (Tokens, String) {
+    if client.id.is_empty() {
+        client.register(json!({})).await;
+    }
+    client.cookies.clear();
+    let form = client.form("").await;
+    client
+        .submit(&form, &format!("email=ada&password={PASSWORD}"))
+        .await;
+    let form = client.form("").await;
+    let back = client.submit(&form, &format!("decision={decision}")).await;
+    let code = testing::between(back.header("location"), "code=", '&');
+    (Tokens::of(client.redeem(&code).await).await, code)
 }
 
-pub(crate) fn header<'a, B>(reply: &'a Response<B>, name: &str) -> &'a str {
-    reply
-        .headers()
-        .get(name)
-        .map_or("", |value| value.to_str().unwrap())
+pub(crate) async fn initialize(client: &Client, token: &str) -> Reply {
+    client.http.with_token(token).initialize(LEGACY).await
 }
 
-pub(crate) fn between(text: &str, start: &str, end: char) -> String {
-    let (_, rest) = text
-        .split_once(start)
-        .unwrap_or_else(|| panic!("no {start} in {text}"));
-    rest.split(end).next().unwrap().to_owned()
-}
-
-impl Client {
-    pub(crate) fn of(builder: Builder<(), String>) -> Self {
-        let builder = builder.action(WHO, async |call, _| Ok(call.user().clone()));
-        let backend = builder.action(SAVE, async |_, _| Ok(true)).build().unwrap();
-        Self {
-            backend,
-            origin: ORIGIN,
-            id: String::new(),
-            cookies: Vec::new(),
-        }
-    }
-
-    pub(crate) async fn open(
-        &self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &str,
-    ) -> Response<Body> {
-        let request = Request::builder()
-            .method(method)
-            .uri(path)
-            .header("host", &self.origin[8..]);
-        let request = headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, *value)
-        });
-        self.backend
-            .handle(
-                request
-                    .body(Full::new(Bytes::from(body.to_owned())))
-                    .unwrap(),
-            )
-            .await
-    }
-
-    pub(crate) async fn send(
-        &self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &str,
-    ) -> Response<String> {
-        let (head, body) = self.open(method, path, headers, body).await.into_parts();
-        let body = body.collect().await.unwrap().to_bytes();
-        Response::from_parts(head, String::from_utf8(body.into()).unwrap())
-    }
-
-    pub(crate) async fn browse(
-        &mut self,
-        method: &str,
-        path: &str,
-        body: &str,
-    ) -> Response<String> {
-        let reply = self
-            .send(method, path, &[("cookie", &self.cookies.join("; "))], body)
-            .await;
-        let lines = reply.headers().get_all("set-cookie").iter();
-        self.cookies
-            .extend(lines.map(|line| between(line.to_str().unwrap(), "", ';')));
-        reply
-    }
-
-    pub(crate) async fn submit(&mut self, page: &Response<String>, fields: &str) -> String {
-        let proof = between(page.body(), "name=\"proof\" value=\"", '"');
-        let action = between(page.body(), "action=\"", '"');
-        header(
-            &self
-                .browse("POST", &action, &format!("proof={proof}&{fields}"))
-                .await,
-            "location",
-        )
-        .to_owned()
-    }
-
-    pub(crate) async fn authorize(&mut self) -> Response<String> {
-        let query =
-            format!("response_type=code&code_challenge={CHALLENGE}&code_challenge_method=S256");
-        self.browse(
-            "GET",
-            &format!("/__clank/oauth/authorize?{query}&client_id={}", self.id),
-            "",
-        )
-        .await
-    }
-
-    /// Registers if it has no id, signs in as Ada, consents and redeems the code.
-    pub(crate) async fn connect(&mut self, decision: &str) -> Tokens {
-        if self.id.is_empty() {
-            let metadata = r#"{"redirect_uris": ["http://127.0.0.1/callback"]}"#;
-            let registered = self
-                .send("POST", "/__clank/oauth/register", &[], metadata)
-                .await;
-            self.id = between(registered.body(), "\"client_id\":\"", '"');
-        }
-        self.cookies.clear();
-        let sign_in = self.authorize().await;
-        self.submit(&sign_in, &format!("email=ada&password={PASSWORD}"))
-            .await;
-        let consent = self.authorize().await;
-        let code = between(
-            &self.submit(&consent, &format!("decision={decision}")).await,
-            "code=",
-            '&',
-        );
-        let reply = self
-            .token(&format!(
-                "authorization_code&code={code}&code_verifier={VERIFIER}"
-            ))
-            .await;
-        Tokens::of(&reply, code)
-    }
-
-    pub(crate) async fn refresh(&self, tokens: &Tokens) -> Response<String> {
-        self.token(&format!("refresh_token&refresh_token={}", tokens.refresh))
-            .await
-    }
-
-    pub(crate) async fn token(&self, grant: &str) -> Response<String> {
-        self.send(
-            "POST",
-            "/__clank/oauth/token",
-            &[],
-            &format!("client_id={}&grant_type={grant}", self.id),
-        )
-        .await
-    }
-
-    pub(crate) async fn initialize(&self, token: &str) -> Response<String> {
-        let client = json!({"name": "test", "version": "1"});
-        let params = json!({"protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}, "clientInfo": client});
-        self.rpc(token, None, "initialize", params).await
-    }
-
-    pub(crate) async fn call(&self, token: &str, session: &str, tool: &str) -> Response<String> {
-        self.rpc(token, Some(session), "tools/call", json!({"name": tool}))
-            .await
-    }
-
-    pub(crate) async fn session(&self, token: &str) -> String {
-        header(&self.initialize(token).await, "mcp-session-id").to_owned()
-    }
-
-    pub(crate) async fn rpc(
-        &self,
-        token: &str,
-        session: Option<&str>,
-        method: &str,
-        params: Value,
-    ) -> Response<String> {
-        let bearer = format!("Bearer {token}");
-        let mut headers = vec![
-            ("authorization", &*bearer),
-            ("content-type", "application/json"),
-        ];
-        headers.extend(session.map(|id| ("mcp-session-id", id)));
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        self.send("POST", "/__clank/mcp", &headers, &body.to_string())
-            .await
-    }
-}
-
-impl Tokens {
-    pub(crate) fn of(reply: &Response<String>, code: String) -> Self {
-        let member = |name: &str| between(reply.body(), &format!("\"{name}\":\""), '"');
-        Self {
-            code,
-            access: member("access_token"),
-            refresh: member("refresh_token"),
-        }
-    }
+/// An agent in a new legacy session.
+pub(crate) async fn session(client: &Client, token: &str) -> Agent {
+    client.http.with_token(token).in_session(LEGACY).await
 }

@@ -1,93 +1,50 @@
 //! Calls and streams whose authority or session changes after it was read.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use http_body_util::BodyExt;
+use mcp_backend::testing::Reply;
 use mcp_backend::{
-    Body, Catalog, Change, InputRequest, Mutation, Prompt, Query, Resource, ResourceContents,
+    Catalog, Change, InputRequest, Mutation, Prompt, Query, Resource, ResourceContents,
     ResourceTemplate, Signal,
 };
 use serde_json::{Value, json};
 
-use crate::app::{Client, Host, Nothing, json};
+use crate::app::{Agent, Client, Host, Nothing, client_of, connect, session};
 
 /// A legacy session of Ada's, with every scope.
-struct Agent {
-    client: Client,
-    token: String,
-    session: String,
+async fn agent_of(client: &mut Client) -> Agent {
+    let tokens = connect(client).await;
+    session(client, &tokens.access_token).await
 }
 
-impl Agent {
-    async fn of(mut client: Client) -> Self {
-        let token = client.connect("approve").await.access;
-        let session = client.session(&token).await;
-        Self {
-            client,
-            token,
-            session,
-        }
-    }
-
-    async fn open(&self, method: &str, last_event: Option<&str>, body: Value) -> Body {
-        let bearer = format!("Bearer {}", self.token);
-        let mut headers = vec![
-            ("authorization", &*bearer),
-            ("mcp-session-id", &self.session),
-            ("content-type", "application/json"),
-        ];
-        headers.extend(last_event.map(|id| ("last-event-id", id)));
-        self.client
-            .open(method, "/__clank/mcp", &headers, &body.to_string())
-            .await
-            .into_body()
-    }
-
-    async fn make_read_only(&mut self) {
-        let listing = json(&self.client.browse("GET", "/__clank/oauth/grants", "").await);
-        let [csrf, grant] =
-            [&listing["csrfToken"], &listing["grants"][0]["id"]].map(|text| text.as_str().unwrap());
-        let form = format!("csrf={csrf}&grant={grant}&decision=read");
-        assert_eq!(
-            self.client
-                .browse("POST", "/__clank/oauth/access", &form)
-                .await
-                .status(),
-            303
-        );
-    }
+async fn make_read_only(client: &mut Client) {
+    let listing = client.browse("GET", "/__clank/oauth/grants", "").await;
+    let listing = listing.json().await;
+    let [csrf, grant] =
+        [&listing["csrfToken"], &listing["grants"][0]["id"]].map(|text| text.as_str().unwrap());
+    let form = format!("csrf={csrf}&grant={grant}&decision=read");
+    let reply = client.browse("POST", "/__clank/oauth/access", &form).await;
+    assert_eq!(reply.status(), 303);
 }
 
-async fn frame(stream: &mut Body) -> Option<String> {
-    let data = stream.frame().await?.unwrap().into_data().unwrap();
-    Some(String::from_utf8(data.into()).unwrap())
-}
-
-/// The first message among the next four frames.
-async fn message(stream: &mut Body) -> Option<Value> {
-    for _ in 0..4 {
-        if let Some(Ok(message)) = frame(stream)
-            .await?
-            .split_once("data: ")
-            .map(|(_, data)| serde_json::from_str(data))
-        {
-            return Some(message);
-        }
-    }
-    None
+/// The first message within a minute.
+async fn message(stream: &mut Reply) -> Option<Value> {
+    let message = tokio::time::timeout(Duration::from_mins(1), stream.message());
+    message.await.ok()?
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_open_stream_ends_when_its_token_expires_even_in_an_outage() {
     let host = Host::default();
-    let agent = Agent::of(host.client()).await;
+    let agent = agent_of(&mut host.client()).await;
     host.wait(3_600 - 20);
-    let mut stream = agent.open("GET", None, Value::Null).await;
-    host.store_is_down.store(true, SeqCst);
-    assert!(frame(&mut stream).await.unwrap().starts_with("id: "));
-    assert_eq!(frame(&mut stream).await.as_deref(), Some(":\n\n"));
-    assert_eq!(frame(&mut stream).await, None);
+    let mut stream = agent.get(None).await;
+    host.set_store_down(true);
+    assert!(stream.event().await.unwrap().starts_with("id: "));
+    assert_eq!(stream.event().await.as_deref(), Some(":\n\n"));
+    assert_eq!(stream.event().await, None);
 }
 
 #[tokio::test(start_paused = true)]
@@ -105,19 +62,16 @@ async fn an_answer_cannot_complete_a_write_after_a_reduction() {
             )])?;
             Ok(WIPED.swap(true, SeqCst))
         });
-    let mut agent = Agent::of(Client::of(builder)).await;
+    let mut client = client_of(builder);
+    let agent = agent_of(&mut client).await;
     let call =
         json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "wipe"}});
-    let mut stream = agent.open("POST", None, call).await;
+    let mut stream = agent.post(call).await;
     let question = message(&mut stream).await.unwrap();
 
-    agent.make_read_only().await;
+    make_read_only(&mut client).await;
     agent
-        .open(
-            "POST",
-            None,
-            json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}}),
-        )
+        .post(json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}}))
         .await;
     let reply = message(&mut stream).await.unwrap();
     assert_eq!(
@@ -137,30 +91,23 @@ async fn a_subscription_ends_with_its_scope_whether_the_stream_is_resumed_or_reo
                 ResourceContents::text(DRAFTS, ""),
             )
         });
-        let mut agent = Agent::of(Client::of(builder)).await;
-        let backend = agent.client.backend.clone();
+        let mut client = client_of(builder);
+        let agent = agent_of(&mut client).await;
+        let backend = agent.backend.clone();
         let edit = || backend.notify(Signal::changed(Change::Resource(DRAFTS.to_owned())));
         agent
-            .client
-            .rpc(
-                &agent.token,
-                Some(&agent.session),
-                "resources/subscribe",
-                json!({"uri": DRAFTS}),
-            )
+            .request("resources/subscribe", json!({"uri": DRAFTS}))
             .await;
-        let mut stream = agent.open("GET", None, Value::Null).await;
+        let mut stream = agent.get(None).await;
         edit().await;
-        frame(&mut stream).await;
-        let heard = frame(&mut stream).await.unwrap();
+        stream.event().await;
+        let heard = stream.event().await.unwrap();
         assert!(heard.contains(DRAFTS));
 
-        agent.make_read_only().await;
-        assert_eq!(frame(&mut stream).await, None);
+        make_read_only(&mut client).await;
+        assert_eq!(stream.event().await, None);
         let last_event = heard.lines().next().unwrap().strip_prefix("id: ");
-        let mut stream = agent
-            .open("GET", last_event.filter(|_| resume), Value::Null)
-            .await;
+        let mut stream = agent.get(last_event.filter(|_| resume)).await;
         edit().await;
         assert_eq!(message(&mut stream).await, None, "resume: {resume}");
     }
@@ -176,16 +123,15 @@ async fn a_subscription_that_overtakes_an_opening_stream_is_not_lost() {
             ResourceContents::text(NOTES, ""),
         )
     });
-    let agent = Agent::of(Client::of(builder)).await;
+    let agent = agent_of(&mut client_of(builder)).await;
     host.lookup_is_slow.store(true, SeqCst);
-    let mut opening = Box::pin(agent.open("GET", None, Value::Null));
+    let mut opening = Box::pin(agent.get(None));
     assert!(opening.as_mut().now_or_never().is_none());
     let subscribe = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/subscribe", "params": {"uri": NOTES}});
-    agent.open("POST", None, subscribe).await;
+    agent.post(subscribe).await;
 
     let mut stream = opening.await;
     agent
-        .client
         .backend
         .notify(Signal::changed(Change::Resource(NOTES.to_owned())))
         .await;
@@ -226,7 +172,7 @@ fn an_undefined_scope_is_a_mistake_in_any_item_and_in_a_swap() {
             .catalog(add)
             .build()
             .map(drop);
-        for result in [built, host.client().backend.swap(add)] {
+        for result in [built, host.client().http.backend.swap(add)] {
             assert_eq!(
                 result.unwrap_err().to_string(),
                 format!("{item}: add its scope `admin` to the OAuth scopes")

@@ -4,21 +4,25 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
-use http_body_util::BodyExt;
 use mcp_backend::oauth::{
     AccountError, DocumentRequest, EventKind, Fetcher, HostError, Revocation,
 };
 use mcp_backend::store::{Scan, Store, Write};
+use mcp_backend::testing::{PASSWORD, Tokens, VERIFIER};
 use mcp_backend::{Backend, Query, Route, Tenant};
+use serde_json::json;
 
-use crate::app::{Client, Host, Nothing, ORIGIN, PASSWORD, Tokens, VERIFIER, header, json, settle};
+use crate::app::{
+    Host, Nothing, ORIGIN, client_of, connect, connect_with_code, initialize, session, settle,
+};
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_client_goes_from_the_bare_url_to_a_tool_and_survives_a_restart() {
     let host = Host::default();
     let mut client = host.client();
     let refused = client
-        .send(
+        .http
+        .fetch(
             "GET",
             "/__clank/mcp",
             &[("origin", "https://client.example")],
@@ -27,46 +31,54 @@ async fn a_client_goes_from_the_bare_url_to_a_tool_and_survives_a_restart() {
         .await;
     assert_eq!(
         (
-            refused.status().as_u16(),
-            header(&refused, "access-control-allow-origin")
+            refused.status(),
+            refused.header("access-control-allow-origin")
         ),
         (401, "*")
     );
-    let metadata = header(&refused, "www-authenticate")
+    let metadata = refused
+        .header("www-authenticate")
         .split('"')
         .nth(1)
         .unwrap();
     assert_eq!(
-        json(&client.send("GET", metadata, &[], "").await)["resource"],
-        client.backend.mcp_url()
+        client
+            .http
+            .fetch("GET", metadata, &[], "")
+            .await
+            .json()
+            .await["resource"],
+        client.http.backend.mcp_url()
     );
 
-    let first = client.connect("approve").await;
-    let session = client.session(&first.access).await;
-    client.backend = host.client().backend;
-    let second = Tokens::of(&client.refresh(&first).await, String::new());
-    let reply = client.call(&second.access, &session, "who").await;
-    assert_eq!(json(&reply)["result"]["structuredContent"]["value"], "ada");
+    let first = connect(&mut client).await;
+    let mut agent = session(&client, &first.access_token).await;
+    client.http = host.client().http;
+    agent.backend = client.http.backend.clone();
+    let second = Tokens::of(client.refresh(&first).await).await;
+    let result = agent
+        .with_token(&second.access_token)
+        .call("who", json!({}))
+        .await;
+    assert_eq!(result["structuredContent"]["value"], "ada");
     assert!(
         client
+            .http
             .backend
             .routes()
             .contains(&Route::Below("/__clank/oauth/grants/".to_owned()))
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_read_token_is_challenged_for_what_it_holds_and_lacks() {
     let mut client = Host::default().client();
-    let tokens = client.connect("read").await;
-    let reply = client
-        .call(
-            &tokens.access,
-            &client.session(&tokens.access).await,
-            "save",
-        )
+    let (tokens, _) = connect_with_code(&mut client, "read").await;
+    let reply = session(&client, &tokens.access_token)
+        .await
+        .request("tools/call", json!({"name": "save"}))
         .await;
-    let challenge = header(&reply, "www-authenticate");
+    let challenge = reply.header("www-authenticate");
     assert_eq!(reply.status(), 403);
     assert!(
         challenge.contains("insufficient_scope")
@@ -74,18 +86,21 @@ async fn a_read_token_is_challenged_for_what_it_holds_and_lacks() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_request_costs_one_load_and_never_waits_for_its_last_use() {
     let host = Host::default();
     let mut client = host.client();
-    let tokens = client.connect("approve").await;
+    let tokens = connect(&mut client).await;
     let _stalled = host.disk.lock().await;
     host.commits.lock().unwrap().clear();
-    let session = client.session(&tokens.access).await;
+    let agent = session(&client, &tokens.access_token).await;
     host.loads.lock().unwrap().clear();
     for _ in 0..3 {
         assert_eq!(
-            client.call(&tokens.access, &session, "who").await.status(),
+            agent
+                .request("tools/call", json!({"name": "who"}))
+                .await
+                .status(),
             200
         );
         settle().await;
@@ -102,29 +117,33 @@ async fn a_request_costs_one_load_and_never_waits_for_its_last_use() {
     assert_eq!(host.commits.lock().unwrap().len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_outage_is_503_and_a_disabled_or_revoked_user_is_401() {
     let host = Host::default();
     let mut client = host.client();
-    let tokens = client.connect("approve").await;
-    for (switch, statuses) in [
-        (&host.store_is_down, [503, 503]),
-        (&host.user_is_disabled, [401, 400]),
-    ] {
-        switch.store(true, SeqCst);
+    let tokens = connect(&mut client).await;
+    let set_store_down: fn(&Host, bool) = Host::set_store_down;
+    let disable_user = |host: &Host, on| host.user_is_disabled.store(on, SeqCst);
+    for (switch, statuses) in [(set_store_down, [503, 503]), (disable_user, [401, 400])] {
+        switch(&host, true);
         assert_eq!(
             [
-                client.initialize(&tokens.access).await.status(),
+                initialize(&client, &tokens.access_token).await.status(),
                 client.refresh(&tokens).await.status()
             ],
             statuses
         );
-        switch.store(false, SeqCst);
-        assert_eq!(client.initialize(&tokens.access).await.status(), 200);
+        switch(&host, false);
+        assert_eq!(
+            initialize(&client, &tokens.access_token).await.status(),
+            200
+        );
     }
-    assert_eq!(client.backend.account("ada").revoke_all().await, Ok(1));
+    assert_eq!(client.http.backend.account("ada").revoke_all().await, Ok(1));
     assert!(
-        header(&client.initialize(&tokens.access).await, "www-authenticate")
+        initialize(&client, &tokens.access_token)
+            .await
+            .header("www-authenticate")
             .contains("invalid_token")
     );
 }
@@ -133,33 +152,25 @@ async fn an_outage_is_503_and_a_disabled_or_revoked_user_is_401() {
 async fn an_open_stream_outlasts_an_outage_but_not_its_grant() {
     let host = Host::default();
     let mut client = host.client();
-    let tokens = client.connect("approve").await;
-    let (bearer, session) = (
-        format!("Bearer {}", tokens.access),
-        client.session(&tokens.access).await,
-    );
-    let headers = [
-        ("authorization", &*bearer),
-        ("mcp-session-id", &session),
-        ("accept", "text/event-stream"),
-    ];
-    let mut stream = client
-        .open("GET", "/__clank/mcp", &headers, "")
-        .await
-        .into_body();
+    let tokens = connect(&mut client).await;
+    let agent = session(&client, &tokens.access_token).await;
+    let mut stream = agent
+        .with_header("accept", "text/event-stream")
+        .get(None)
+        .await;
     for down in [false, false, true, false] {
-        host.store_is_down.store(down, SeqCst);
+        host.set_store_down(down);
         assert!(stream.frame().await.is_some());
     }
-    client.backend.account("ada").erase().await.unwrap();
+    client.http.backend.account("ada").erase().await.unwrap();
     assert!(stream.frame().await.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn hanging_up_does_not_hide_a_reuse() {
     let host = Host::default();
     let mut client = host.client();
-    let tokens = client.connect("approve").await;
+    let tokens = connect(&mut client).await;
     client.refresh(&tokens).await;
     host.wait(900);
     assert!(client.refresh(&tokens).now_or_never().is_none());
@@ -180,11 +191,11 @@ async fn hanging_up_does_not_hide_a_reuse() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn expired_records_are_removed_while_running() {
     let host = Host::default();
     let mut client = host.client();
-    let tokens = client.connect("approve").await;
+    let tokens = connect(&mut client).await;
     host.wait(31 * 86_400);
     assert_eq!(client.refresh(&tokens).await.status(), 400);
     settle().await;
@@ -196,23 +207,25 @@ async fn expired_records_are_removed_while_running() {
     assert_eq!(kinds, ["account", "client", "cursor", "slot"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_token_works_at_its_own_tenant_alone() {
     let host = Host::default();
     let tenant = |name: &str| Tenant::new(&format!("https://{name}.example"), name, name).ok();
     let resolve =
         move |head: &http::request::Parts| tenant(&head.headers["host"].to_str().ok()?[..1]);
-    let mut client = Client::of(host.builder().tenants(resolve).oauth(host.oauth()));
-    client.origin = "https://a.example";
-    let tokens = client.connect("approve").await;
-    let reply = client
-        .call(&tokens.access, &client.session(&tokens.access).await, "who")
-        .await;
-    assert_eq!(json(&reply)["result"]["structuredContent"]["value"], "aada");
-    client.origin = "https://b.example";
-    assert_eq!(client.initialize(&tokens.access).await.status(), 401);
+    let mut client = client_of(host.builder().tenants(resolve).oauth(host.oauth()));
+    client.http.host = "a.example".into();
+    let tokens = connect(&mut client).await;
+    let agent = session(&client, &tokens.access_token).await;
+    let result = agent.call("who", json!({})).await;
+    assert_eq!(result["structuredContent"]["value"], "aada");
+    client.http.host = "b.example".into();
+    assert_eq!(
+        initialize(&client, &tokens.access_token).await.status(),
+        401
+    );
 
-    let account = || client.backend.account("ada");
+    let account = || client.http.backend.account("ada");
     assert_eq!(account().revoke_all().await, Err(AccountError::Tenant));
     assert_eq!(
         account().at(&tenant("b").unwrap()).revoke_all().await,
@@ -224,13 +237,14 @@ async fn a_token_works_at_its_own_tenant_alone() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_browser_session_opens_the_manifest_and_never_the_mcp_endpoint() {
     let host = Host::default();
     let client = host.client();
     let status = async |path, cookie| {
         client
-            .send("GET", path, &[("cookie", cookie)], "")
+            .http
+            .fetch("GET", path, &[("cookie", cookie)], "")
             .await
             .status()
     };
@@ -240,7 +254,12 @@ async fn a_browser_session_opens_the_manifest_and_never_the_mcp_endpoint() {
     host.user_is_disabled.store(true, SeqCst);
     assert_eq!(status("/__clank/manifest", "user=ada").await, 401);
 
-    let discovery = json(&client.send("GET", "/.well-known/clank", &[], "").await);
+    let discovery = client
+        .http
+        .fetch("GET", "/.well-known/clank", &[], "")
+        .await
+        .json()
+        .await;
     assert_eq!(
         discovery["mcp"]["accessManagement"],
         "https://todo.example/__clank/oauth/access"
@@ -259,37 +278,41 @@ impl Fetcher for Vendor {
             .strip_suffix(".json")
             .map(|_| &request.url)
             .ok_or("unreachable")?;
-        let document =
-            serde_json::json!({"client_id": url, "redirect_uris": ["http://127.0.0.1/callback"]});
+        let document = json!({"client_id": url, "redirect_uris": ["http://127.0.0.1/callback"]});
         Ok(http::Response::new(document.to_string().into()))
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_fetcher_lets_in_clients_with_documents() {
     let host = Host::default();
-    let mut client = Client::of(host.builder().oauth(host.oauth().fetcher(Vendor)));
+    let mut client = client_of(host.builder().oauth(host.oauth().fetcher(Vendor)));
     client.id = "https://vendor.example/missing".to_owned();
-    client.cookies.push("user=ada".to_owned());
+    client.cookies.insert("user".into(), "ada".into());
     assert!(
         client
-            .authorize()
+            .authorize("")
             .await
-            .body()
+            .text()
+            .await
             .contains("could not be fetched")
     );
     client.id = "https://vendor.example/client.json".to_owned();
-    let tokens = client.connect("approve").await;
-    assert_eq!(client.initialize(&tokens.access).await.status(), 200);
+    let tokens = connect(&mut client).await;
+    assert_eq!(
+        initialize(&client, &tokens.access_token).await.status(),
+        200
+    );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_oversized_body_is_refused_by_name() {
     let reply = Host::default()
         .client()
-        .send("POST", "/__clank/oauth/token", &[], &"a".repeat(65_537))
+        .http
+        .fetch("POST", "/__clank/oauth/token", &[], &"a".repeat(65_537))
         .await;
-    assert!(reply.status() == 413 && reply.body().contains("limit of 65536 bytes"));
+    reply.assert(413, "limit of 65536 bytes").await;
 }
 
 #[test]
@@ -328,7 +351,7 @@ impl std::io::Write for Log {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_secret_reaches_the_store_or_the_log() {
     let log = Log::default();
     let writer = log.clone();
@@ -340,19 +363,16 @@ async fn no_secret_reaches_the_store_or_the_log() {
 
     let host = Host::default();
     let mut client = host.client();
-    let first = client.connect("approve").await;
-    let second = Tokens::of(&client.refresh(&first).await, String::new());
-    client
-        .call(
-            &second.access,
-            &client.session(&second.access).await,
-            "save",
-        )
+    let (first, code) = connect_with_code(&mut client, "approve").await;
+    let second = Tokens::of(client.refresh(&first).await).await;
+    session(&client, &second.access_token)
+        .await
+        .request("tools/call", json!({"name": "save"}))
         .await;
     for down in [true, false] {
-        host.store_is_down.store(down, SeqCst);
+        host.set_store_down(down);
         host.wait(900);
-        client.initialize(&second.access).await;
+        initialize(&client, &second.access_token).await;
         client.refresh(&first).await;
     }
 
@@ -371,12 +391,12 @@ async fn no_secret_reaches_the_store_or_the_log() {
         }
     }
     let issued = [
-        &first.code,
-        &first.access,
-        &first.refresh,
-        &second.access,
-        &second.refresh,
-        &client.cookies[0],
+        &code,
+        &first.access_token,
+        &first.refresh_token,
+        &second.access_token,
+        &second.refresh_token,
+        client.cookies.values().next().unwrap(),
     ];
     for secret in issued
         .map(|secret| &secret[secret.len() - 20..])

@@ -1,66 +1,64 @@
 //! Replicas whose host never calls `KeyRing::check`.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 use mcp_backend::KeyRing;
 use mcp_backend::oauth::{OAuth, Rotation};
 use mcp_backend::store::{Commit, Store};
 
-use crate::app::{Client, Host, header, json, settle};
+use crate::app::{Client, Host, client_of, connect, initialize, settle};
 
 const OLD: [u8; 32] = [1; 32];
 const NEW: [u8; 32] = [2; 32];
 
 fn replica(host: &Host, keys: KeyRing) -> Client {
     let oauth = OAuth::new(host.clone(), keys, host.clone(), Rotation::Strict);
-    Client::of(host.builder().oauth(oauth))
+    client_of(host.builder().oauth(oauth))
 }
 
 async fn status(replica: &Client) -> u16 {
-    let reply = replica.send("GET", "/.well-known/clank", &[], "").await;
+    let reply = replica
+        .http
+        .fetch("GET", "/.well-known/clank", &[], "")
+        .await;
     settle().await;
-    reply.status().as_u16()
+    reply.status()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_replica_with_another_key_serves_nothing_until_the_record_is_deleted() {
     let host = Host::default();
     let mut right = replica(&host, KeyRing::new(OLD));
-    let tokens = right.connect("approve").await;
+    let tokens = connect(&mut right).await;
     let mut wrong = replica(&host, KeyRing::new(NEW));
     wrong.id.clone_from(&right.id);
 
     let (call, refresh) = (
-        wrong.initialize(&tokens.access).await,
+        initialize(&wrong, &tokens.access_token).await,
         wrong.refresh(&tokens).await,
     );
-    assert!(json(&call)["error"]["code"].is_i64());
-    assert_eq!(json(&refresh)["error"], "temporarily_unavailable");
-    for reply in [call, refresh, wrong.authorize().await] {
-        assert_eq!(
-            (reply.status().as_u16(), header(&reply, "retry-after")),
-            (503, "1")
-        );
+    for reply in [&call, &refresh, &wrong.authorize("").await] {
+        assert_eq!((reply.status(), reply.header("retry-after")), (503, "1"));
     }
-    assert_eq!(right.initialize(&tokens.access).await.status(), 200);
+    assert!(call.json().await["error"]["code"].is_i64());
+    assert_eq!(refresh.json().await["error"], "temporarily_unavailable");
+    assert_eq!(initialize(&right, &tokens.access_token).await.status(), 200);
 
     let _ = host.commit(Commit::new().delete("host-key")).await;
-    assert_eq!(wrong.initialize(&tokens.access).await.status(), 200);
+    assert_eq!(initialize(&wrong, &tokens.access_token).await.status(), 200);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_replica_waits_for_a_store_that_is_down_and_then_never_asks_again() {
     let host = Host::default();
     let replica = replica(&host, KeyRing::new(OLD));
     for (down, expected) in [(true, 503), (false, 200), (true, 200)] {
-        host.store_is_down.store(down, SeqCst);
+        host.set_store_down(down);
         host.wait(3600);
         assert_eq!(status(&replica).await, expected);
     }
     assert_eq!(host.loads.lock().unwrap().len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_rotation_goes_through_even_if_a_replica_of_the_previous_ring_checks_last() {
     let host = Host::default();
     let rings = [
@@ -78,7 +76,7 @@ async fn a_rotation_goes_through_even_if_a_replica_of_the_previous_ring_checks_l
     assert_eq!(status(&replica(&host, KeyRing::new(OLD))).await, 503);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_public_app_is_checked_only_if_it_has_keys() {
     let host = Host::default();
     for (key, expected) in [

@@ -2,8 +2,9 @@
 
 use mcp_backend::Timestamp;
 use mcp_backend::oauth::{AccountError, HostError, Provider, TokenCheck, Verified, Visit};
+use serde_json::json;
 
-use crate::app::{Client, Host, header, json};
+use crate::app::{Client, Host, client_of, initialize, session};
 
 struct Introspection;
 
@@ -34,14 +35,15 @@ impl TokenCheck for Introspection {
 
 fn client() -> Client {
     let provider = Provider::new("https://login.example/", Introspection);
-    Client::of(Host::default().builder().identity_provider(provider))
+    client_of(Host::default().builder().identity_provider(provider))
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn only_the_resource_metadata_is_served() {
     let client = client();
     let metadata = client
-        .send(
+        .http
+        .fetch(
             "GET",
             "/.well-known/oauth-protected-resource/__clank/mcp",
             &[],
@@ -49,38 +51,37 @@ async fn only_the_resource_metadata_is_served() {
         )
         .await;
     assert_eq!(
-        json(&metadata)["authorization_servers"][0],
+        metadata.json().await["authorization_servers"][0],
         "https://login.example/"
     );
     assert_eq!(
         client
-            .send("GET", "/.well-known/oauth-authorization-server", &[], "")
+            .http
+            .fetch("GET", "/.well-known/oauth-authorization-server", &[], "")
             .await
             .status(),
         404
     );
     assert_eq!(
-        client.backend.account("ada").revoke_all().await,
+        client.http.backend.account("ada").revoke_all().await,
         Err(AccountError::NoGrants)
     );
-    assert_eq!(client.backend.account("ada").erase().await, Ok(0));
+    assert_eq!(client.http.backend.account("ada").erase().await, Ok(0));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_hosts_check_decides_and_its_scopes_imply_others() {
     let client = client();
-    let reply = client
-        .call("good", &client.session("good").await, "who")
-        .await;
+    let agent = session(&client, "good").await;
     assert_eq!(
-        json(&reply)["result"]["structuredContent"]["value"],
+        agent.call("who", json!({})).await["structuredContent"]["value"],
         "ada at https://todo.example/__clank/mcp"
     );
     for (token, status) in [("bad", 401), ("expired", 401), ("", 401), ("unlucky", 503)] {
-        let reply = client.initialize(token).await;
-        let challenged = header(&reply, "www-authenticate").contains("invalid_token");
+        let reply = initialize(&client, token).await;
+        let challenged = reply.header("www-authenticate").contains("invalid_token");
         assert_eq!(
-            (reply.status().as_u16(), challenged),
+            (reply.status(), challenged),
             (status, status == 401),
             "{token}"
         );

@@ -3,9 +3,9 @@
 use mcp_backend::Tenant;
 use mcp_backend::store::{Commit, Scan, Store};
 
-use crate::app::{Client, Host, VERIFIER, between};
+use crate::app::{Host, client_of, connect, initialize};
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn one_call_ends_every_grant_code_and_page_of_every_tenant() {
     let host = Host::default();
     let tenant = |name: &str| Tenant::new(&format!("https://{name}.example"), name, name).ok();
@@ -18,41 +18,39 @@ async fn one_call_ends_every_grant_code_and_page_of_every_tenant() {
         )
     };
     // These names sort on either side of the slash that ends a prefix.
-    let tenants = [
-        "https://a.example",
-        "https://a-b.example",
-        "https://a0.example",
-    ];
-    let mut clients = Vec::from(tenants.map(|origin| Client {
-        origin,
-        ..Client::of(host.builder().tenants(resolve).oauth(host.oauth()))
+    let tenants = ["a.example", "a-b.example", "a0.example"];
+    let mut clients = Vec::from(tenants.map(|name| {
+        let mut client = client_of(host.builder().tenants(resolve).oauth(host.oauth()));
+        client.http.host = name.to_owned();
+        client
     }));
     clients.push(host.client());
     let mut held = Vec::new();
     for client in &mut clients {
-        let tokens = client.connect("approve").await;
-        let page = client.authorize().await;
-        let code = between(
-            &client.submit(&page, "decision=approve").await,
-            "code=",
-            '&',
-        );
-        held.push((tokens, code, client.authorize().await));
+        let tokens = connect(client).await;
+        let page = client.form("").await;
+        let code = client.approve(&page).await;
+        held.push((tokens, code, client.form("").await));
     }
     let file = "tenant/a/bucket/ada/files/o/oauth/grant/notes.txt";
     let _ = host.commit(Commit::new().put(file, "kept", None)).await;
     host.wait(1);
 
-    assert_eq!(host.client().backend.sign_out_everyone().await, Ok(4));
+    assert_eq!(host.client().http.backend.sign_out_everyone().await, Ok(4));
     for (client, (tokens, code, page)) in clients.iter_mut().zip(held) {
-        assert_eq!(client.initialize(&tokens.access).await.status(), 401);
+        assert_eq!(initialize(client, &tokens.access_token).await.status(), 401);
         assert_eq!(client.refresh(&tokens).await.status(), 400);
-        let grant = format!("authorization_code&code={code}&code_verifier={VERIFIER}");
-        assert_eq!(client.token(&grant).await.status(), 400);
-        assert_eq!(client.submit(&page, "decision=approve").await, "");
+        assert_eq!(client.redeem(&code).await.status(), 400);
+        assert_eq!(
+            client
+                .submit(&page, "decision=approve")
+                .await
+                .header("location"),
+            ""
+        );
 
-        let again = client.connect("approve").await;
-        assert_eq!(client.initialize(&again.access).await.status(), 200);
+        let again = connect(client).await;
+        assert_eq!(initialize(client, &again.access_token).await.status(), 200);
     }
     assert_eq!(host.scan(&Scan::new(file, 1)).await.unwrap().len(), 1);
 }

@@ -1,0 +1,200 @@
+//! Going through the OAuth flow, step by step.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Client, Reply, between};
+use crate::Shareable;
+use crate::oauth::{Credentials, Holder, HostError, Session, Users, Visit};
+
+/// The password that [`Everyone`] accepts.
+pub const PASSWORD: &str = "correct-horse";
+/// The PKCE verifier that an [`OAuthClient`] uses. It is the one in RFC 7636, appendix B.
+pub const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
+const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
+
+/// Stands in for an app's [`Users`]. Any name signs in with [`PASSWORD`], or by being the value of
+/// the cookie `user`. The function makes the app's user from the name.
+#[derive(Debug)]
+pub struct Everyone<U>(pub fn(String) -> U);
+
+type Found<T> = Result<Option<T>, HostError>;
+
+impl<U: Shareable> Users for Everyone<U> {
+    type User = U;
+
+    async fn user(&self, holder: &Holder, _: Visit<'_>) -> Found<U> {
+        Ok(Some(self.0(holder.subject.clone())))
+    }
+
+    async fn session(&self, visit: Visit<'_>) -> Found<Session> {
+        Ok(visit.cookie("user").map(Session::new))
+    }
+
+    async fn sign_in(&self, typed: &Credentials, _: Visit<'_>) -> Found<Session> {
+        let cookie = format!("user={}", typed.email()).parse()?;
+        let session = Session::new(typed.email()).set_cookie(cookie);
+        Ok((typed.password() == PASSWORD).then_some(session))
+    }
+}
+
+/// An OAuth client together with its user's browser, for tests of the single steps of the flow.
+#[derive(Debug)]
+pub struct OAuthClient<S = (), U = ()> {
+    /// What sends its requests.
+    pub http: Client<S, U>,
+    /// Its `client_id`, which is empty until it registers.
+    pub id: String,
+    /// Its `client_secret`, which is empty for a public client.
+    pub secret: String,
+    /// The browser's cookies, by name.
+    pub cookies: BTreeMap<String, String>,
+}
+
+/// The form of a sign-in page or a consent page.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Form {
+    action: String,
+    proof: String,
+}
+
+/// What the token endpoint issues.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Tokens {
+    /// The token for [`Client::with_token`].
+    pub access_token: String,
+    /// The token for [`OAuthClient::refresh`].
+    pub refresh_token: String,
+}
+
+impl Tokens {
+    /// Reads a reply of the token endpoint.
+    pub async fn of(reply: Reply) -> Self {
+        let text = reply.text().await;
+        serde_json::from_str(&text).unwrap_or_else(|_| panic!("no tokens in {text}"))
+    }
+}
+
+impl<S: Shareable, U: Shareable> OAuthClient<S, U> {
+    /// A client that has not registered, and a browser without cookies.
+    pub fn new(http: Client<S, U>) -> Self {
+        let (id, secret, cookies) = Default::default();
+        Self {
+            http,
+            id,
+            secret,
+            cookies,
+        }
+    }
+
+    /// Registers if it has no id, signs in if the app asks, approves `scopes` and redeems the
+    /// code. With no scopes it asks for the app's default ones.
+    pub async fn sign_in(&mut self, user: &str, password: &str, scopes: &[&str]) -> Tokens {
+        if self.id.is_empty() {
+            self.register(json!({})).await;
+        }
+        let scope = format!("&scope={}", encode(&scopes.join(" ")));
+        let mut form = self.form(&scope).await;
+        if form.action.ends_with("/sign-in") {
+            let fields = format!("email={}&password={}", encode(user), encode(password));
+            self.submit(&form, &fields).await.assert(303, "").await;
+            form = self.form(&scope).await;
+        }
+        let code = self.approve(&form).await;
+        Tokens::of(self.redeem(&code).await).await
+    }
+
+    /// Registers with `metadata` and a loopback redirect URI, and keeps the id and the secret.
+    pub async fn register(&mut self, mut metadata: Value) {
+        metadata["redirect_uris"] = json!(["http://127.0.0.1/callback"]);
+        let reply = self.post("register", &metadata.to_string()).await;
+        let text = reply.text().await;
+        self.id = between(&text, "\"client_id\":\"", '"');
+        let issued: Value = serde_json::from_str(&text).expect("a registration in JSON");
+        self.secret = issued["client_secret"].as_str().unwrap_or("").to_owned();
+    }
+
+    /// Opens the authorization page, with `more` at the end of its query.
+    pub async fn authorize(&mut self, more: &str) -> Reply {
+        let (url, id) = (self.url("authorize"), encode(&self.id));
+        let pkce = format!("code_challenge_method=S256&code_challenge={CHALLENGE}");
+        let url = format!("{url}?response_type=code&client_id={id}&{pkce}{more}");
+        self.browse("GET", &url, "").await
+    }
+
+    /// Like [`authorize`](Self::authorize), and reads the page's form.
+    pub async fn form(&mut self, more: &str) -> Form {
+        let reply = self.authorize(more).await;
+        assert!(reply.header("location").is_empty(), "no page: {reply:?}");
+        let page = reply.text().await;
+        Form {
+            action: between(&page, "action=\"", '"'),
+            proof: between(&page, "name=\"proof\" value=\"", '"'),
+        }
+    }
+
+    /// Submits `form` with `fields`, such as `decision=deny`.
+    pub async fn submit(&mut self, form: &Form, fields: &str) -> Reply {
+        let fields = format!("proof={}&{fields}", form.proof);
+        self.browse("POST", &form.action, &fields).await
+    }
+
+    /// Approves a consent form, and returns the authorization code.
+    pub async fn approve(&mut self, form: &Form) -> String {
+        let reply = self.submit(form, "decision=approve").await;
+        between(reply.header("location"), "code=", '&')
+    }
+
+    /// Sends a request with the browser's cookies, and keeps those that the reply sets.
+    pub async fn browse(&mut self, method: &str, target: &str, body: &str) -> Reply {
+        let pairs = self.cookies.iter().map(|(name, it)| format!("{name}={it}"));
+        let cookies = [("cookie", &*Vec::from_iter(pairs).join("; "))];
+        let reply = self.http.fetch(method, target, &cookies, body).await;
+        for line in reply.0.headers().get_all("set-cookie") {
+            let line = line.to_str().expect("a cookie in ASCII");
+            let (name, value) = (between(line, "", '='), between(line, "=", ';'));
+            self.cookies.insert(name, value);
+        }
+        reply
+    }
+
+    /// Asks for the tokens of an authorization code.
+    pub async fn redeem(&self, code: &str) -> Reply {
+        let grant = format!("grant_type=authorization_code&code={code}&code_verifier={VERIFIER}");
+        self.post_as_client("token", &grant).await
+    }
+
+    /// Asks for the successors of `tokens`.
+    pub async fn refresh(&self, tokens: &Tokens) -> Reply {
+        let token = &tokens.refresh_token;
+        let grant = format!("grant_type=refresh_token&refresh_token={token}");
+        self.post_as_client("token", &grant).await
+    }
+
+    /// Revokes `token`.
+    pub async fn revoke(&self, token: &str) -> Reply {
+        self.post_as_client("revoke", &format!("token={token}"))
+            .await
+    }
+
+    async fn post_as_client(&self, endpoint: &str, fields: &str) -> Reply {
+        let (id, secret) = (encode(&self.id), encode(&self.secret));
+        let body = format!("client_id={id}&client_secret={secret}&{fields}");
+        self.post(endpoint, &body).await
+    }
+
+    async fn post(&self, endpoint: &str, body: &str) -> Reply {
+        let url = self.url(endpoint);
+        self.http.fetch("POST", &url, &[], body).await
+    }
+
+    fn url(&self, endpoint: &str) -> String {
+        let inbox = self.http.backend.inbox_url().expect("an app with OAuth");
+        format!("{}{endpoint}", inbox.trim_end_matches("access"))
+    }
+}
+
+fn encode(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
