@@ -105,7 +105,12 @@ impl Job {
         context: &Context<'_>,
     ) -> Self {
         let link = |framing| Arc::new(StreamLink::new(context.caller.clone(), framing));
-        let unnumbered = || link(Framing::new(delivery, None));
+        // An event stream settles the status as 200, so only a request that runs a handler may
+        // begin one while it waits. Any other must still be able to get its 202 or its refusal.
+        let unnumbered = |runs_handler: bool| match delivery {
+            Delivery::Events if !runs_handler => link(Framing::Whole),
+            _ => link(Framing::new(delivery, None)),
+        };
         let is_batch = matches!(step, Step::Batch(_));
         let (parts, link) = match step {
             Step::Reply(reply) if resumption.is_none() && !reply.body.is_large(limits) => {
@@ -118,14 +123,15 @@ impl Job {
             }
             Step::Batch(steps) => {
                 let member = |step| Part::new(Work::new(step, None, Delivery::Whole, context));
-                (steps.into_iter().map(member).collect(), unnumbered())
+                let link = unnumbered(steps.iter().any(|step| matches!(step, Step::Call(_))));
+                (steps.into_iter().map(member).collect(), link)
             }
             step => {
                 let link = match &step {
                     Step::Listen(listener) => {
                         link(Framing::of_listener(delivery, listener, context.caller))
                     }
-                    _ => unnumbered(),
+                    _ => unnumbered(false),
                 };
                 (
                     vec![Part::new(Work::new(step, resumption, delivery, context))],

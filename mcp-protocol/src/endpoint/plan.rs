@@ -266,7 +266,7 @@ impl Plan {
         link: &StreamLink,
         turn: &mut Turn<'_>,
     ) -> Option<Progress> {
-        let place = take_place(link, turn, |refusal| listener.refuse(refusal))?;
+        let place = take_place(link, false, turn, |refusal| listener.refuse(refusal))?;
         let (endpoint, now) = (&mut *turn.endpoint, turn.now);
         let key = link.key(endpoint);
         let session = listener.session();
@@ -310,12 +310,13 @@ impl Plan {
     ) -> Option<Progress> {
         let key = turn.endpoint.streams.find(resumption.name, turn.now)?;
         self.effects.clear();
-        let place = take_place(link, turn, Reply::from)?;
+        let place = take_place(link, resumption.is_of_call(), turn, Reply::from)?;
         let streams = &mut turn.endpoint.streams;
         streams.unpark(key);
         let reader = streams.update(key, turn.now, |stream| {
-            // The connection that it replaces must notice, and end.
+            // The connection that it replaces must end, and a handler may have room again.
             stream.wake_reader();
+            stream.wake_handlers();
             stream.outbox.resume(resumption)
         });
         let reader = reader.unwrap_or(Reader::FIRST);
@@ -324,13 +325,20 @@ impl Plan {
     }
 }
 
-/// A place for a listener. If there is none, the request is answered with the refusal.
+/// A place for a GET or a listener. If there is none, the request is answered with the refusal.
+///
+/// A shutdown waits for running calls, so their clients may still come back for the results.
 fn take_place(
     link: &StreamLink,
+    resumes_call: bool,
     turn: &mut Turn<'_>,
     refuse: impl FnOnce(Refusal) -> Reply,
 ) -> Option<Place> {
-    let place = turn.endpoint.admit_listener(link.caller.holder.as_ref());
+    let (endpoint, holder) = (&mut *turn.endpoint, link.caller.holder.as_ref());
+    let place = match resumes_call || endpoint.stage == Stage::Serving {
+        true => endpoint.places.take_for_listener(holder, &endpoint.limits),
+        false => Err(Refusal::Unavailable),
+    };
     place
         .map_err(|refusal| turn.reply.decide(Some(refuse(refusal))))
         .ok()

@@ -117,7 +117,7 @@ impl StreamRegistry {
         let entry = self.entries.get_mut(&key)?;
         let result = change(&mut entry.stream);
         let outbox = &entry.stream.outbox;
-        let is_needed = entry.stream.has_job || outbox.is_connected();
+        let is_needed = entry.stream.has_job || outbox.reader().is_some();
         let weight = outbox.stalled_bytes();
         if weight != std::mem::replace(&mut entry.weight, weight) {
             let holder = entry.holder.clone();
@@ -224,7 +224,8 @@ impl StreamRegistry {
             return;
         };
         if !entry.stream.is_worth_resuming() {
-            return self.remove(key);
+            self.remove(key);
+            return self.prune(now);
         }
         // A parked listener goes on collecting notifications, so its size is noted each time.
         let since = entry.stream.ended_at.unwrap_or(now);

@@ -167,6 +167,13 @@ impl ResponseStream {
             keep_alive_at: now + endpoint.limits.keep_alive,
         };
         let output = endpoint.streams.update(key, now, |stream| {
+            // A connection that has lost its stream may have sent half a frame. The blank line of
+            // a keep-alive would make its client take that for a whole event.
+            if stream.outbox.reader() != Some(self.reader) {
+                return Output::End;
+            } else if stream.outbox.is_evicted() {
+                return Output::Evicted;
+            }
             // Nothing may be sent in the middle of a frame.
             let is_due = |at| now >= at && !stream.outbox.is_inside_frame();
             let has_token = self
@@ -187,7 +194,7 @@ impl ResponseStream {
                 Phase::Revoked => return Output::End,
                 Phase::Head { .. } | Phase::Pieces { .. } => {}
             }
-            match stream.outbox.poll_frame(self.reader) {
+            match stream.outbox.poll_frame() {
                 Poll::Ready(Some(bytes)) => {
                     if let Phase::Pieces { left } = &mut self.phase {
                         *left -= bytes.len();
@@ -197,7 +204,6 @@ impl ResponseStream {
                     }
                     Output::Data(bytes)
                 }
-                Poll::Ready(None) if stream.outbox.is_evicted() => Output::Evicted,
                 Poll::Ready(None) => Output::End,
                 Poll::Pending => {
                     stream.reader_waker = Some(waker.clone());

@@ -142,7 +142,9 @@ impl Endpoint {
     /// # Errors
     /// If `holder` or the process is at a limit, or a shutdown has begun.
     pub fn admit(&mut self, holder: Option<&Arc<str>>, now: Timestamp) -> Result<Place, Refusal> {
-        self.check_serving()?;
+        if self.stage != Stage::Serving {
+            return Err(Refusal::Unavailable);
+        }
         self.places.take_for_call(holder, &self.limits, now)
     }
 
@@ -179,11 +181,6 @@ impl Endpoint {
         ])
     }
 
-    pub(super) fn admit_listener(&mut self, holder: Option<&Arc<str>>) -> Result<Place, Refusal> {
-        self.check_serving()?;
-        self.places.take_for_listener(holder, &self.limits)
-    }
-
     /// Sixteen bytes that nobody can predict without the seed.
     pub(super) fn draw(&mut self) -> [u8; 16] {
         self.drawn += 1;
@@ -195,13 +192,6 @@ impl Endpoint {
 
     fn notify_here(&mut self, tenant: Option<&str>, signal: Signal, now: Timestamp) {
         self.streams.deliver(tenant, &Arc::new(signal), now);
-    }
-
-    fn check_serving(&self) -> Result<(), Refusal> {
-        match self.stage {
-            Stage::Serving => Ok(()),
-            Stage::Draining | Stage::Interrupting => Err(Refusal::Unavailable),
-        }
     }
 
     /// Whether no work holds a place and no stream is open or kept for resumption.

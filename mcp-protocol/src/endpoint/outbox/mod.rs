@@ -108,7 +108,12 @@ impl Outbox {
 
     /// Whether a connection is reading it.
     pub(super) fn is_connected(&self) -> bool {
-        self.reader.is_some()
+        self.reader.is_some() && !self.is_evicted()
+    }
+
+    /// The connection that has it, even if that has yet to learn of an eviction.
+    pub(super) fn reader(&self) -> Option<Reader> {
+        self.reader
     }
 
     /// Whether the producer should wait for the reader before it pushes more.
@@ -207,17 +212,20 @@ impl Outbox {
         self.state = State::Ended;
     }
 
-    /// Frees all that it holds, and turns its reader away for good.
+    /// Frees all that it holds, for good.
     pub(super) fn evict(&mut self) {
-        *self = Self::new(Framing::Whole, self.capacity);
-        (self.state, self.reader) = (State::Evicted, None);
+        *self = Self {
+            state: State::Evicted,
+            reader: self.reader,
+            ..Self::new(Framing::Whole, self.capacity)
+        };
     }
 
-    /// The next bytes for `reader` to send; `None` when its connection should end.
+    /// The next bytes for its reader to send; `None` when that connection should end.
     ///
     /// A large frame goes out in pieces, so that what is left of it can still be evicted.
-    pub(super) fn poll_frame(&mut self, reader: Reader) -> Poll<Option<Bytes>> {
-        if self.reader != Some(reader) || self.interrupt_at == Some(self.next) {
+    pub(super) fn poll_frame(&mut self) -> Poll<Option<Bytes>> {
+        if self.interrupt_at == Some(self.next) {
             return Poll::Ready(None);
         }
         let Some(frame) = self.frames.get((self.next - self.first) as usize) else {
