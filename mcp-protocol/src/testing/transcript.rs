@@ -199,6 +199,7 @@ impl Transcript {
         let runs = !self.listens && !self.is_batch && matches!(self.open[..], [Sent::Request(_)]);
         let allowed = match message["method"].as_str().unwrap_or_default() {
             _ if message.get("id").is_some() => runs && !modern,
+            "notifications/cancelled" => runs && !modern,
             "notifications/message" => runs && !(modern && meta[LOG_LEVEL].is_null()),
             "notifications/progress" => {
                 let progress = params["progress"].as_f64().unwrap_or(f64::NAN);

@@ -1,4 +1,4 @@
-use mcp_protocol::{ActivityOutcome, Prompt, Step, Tool};
+use mcp_protocol::{ActivityOutcome, Caller, Prompt, Tool, http::MissingScope};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -126,7 +126,6 @@ fn typed_arguments_take_whole_floats_and_name_what_the_type_refuses() {
     let parse = |ids: Value| {
         host()
             .call("edit", json!({ "title": "a", "ids": ids }))
-            .exchange()
             .invocation()
             .arguments()
             .parse::<Edit>()
@@ -164,32 +163,42 @@ fn a_prompt_with_bad_arguments_or_no_such_name_is_invalid_params() {
 #[test]
 fn scope_is_checked_before_arguments_and_both_leave_an_event() {
     let reader = host().by(user("ada", &["read"]));
-    let Step::Reply(denied) = reader.call("write", json!([])).step() else {
-        panic!()
-    };
-    let event = denied.activity().unwrap();
-    assert_eq!(
-        (
-            denied.missing_scope(),
-            event.outcome,
-            &event.granted_scopes[..]
-        ),
-        (
-            Some("write"),
-            ActivityOutcome::Denied,
-            &["read".to_owned()][..]
-        )
+    let denied = reader.call("write", json!([])).started();
+    let (head, event) = (
+        denied.connections()[0].head.as_ref().unwrap(),
+        &denied.activity[0],
     );
-    assert_eq!(reader.call("write", json!([])).got().status, 403);
+    assert_eq!(head.status(), 403);
+    assert_eq!(head.extensions().get(), Some(&MissingScope("write".into())));
+    assert_eq!(event.outcome, ActivityOutcome::Denied);
+    assert_eq!(event.granted_scopes, ["read"]);
 
-    let Step::Reply(invalid) = reader.call("edit", json!({})).step() else {
-        panic!()
-    };
-    assert_eq!(invalid.activity().unwrap().outcome, ActivityOutcome::Error);
-    let Step::Reply(unknown) = reader.call("none", json!({})).step() else {
-        panic!()
-    };
-    assert_eq!(unknown.activity(), None);
+    let invalid = reader.call("edit", json!({})).started();
+    assert_eq!(invalid.activity[0].outcome, ActivityOutcome::Error);
+    assert_eq!(reader.call("none", json!({})).started().activity, []);
+}
+
+#[test]
+fn a_caller_without_a_token_has_no_scope_unless_the_app_has_no_sign_in() {
+    let names =
+        |pair: &Pair| pair.request("tools/list", json!({})).got().result()["tools"].to_string();
+    let anonymous = Pair::new(catalog()).by(Caller::anonymous(URL));
+    assert_eq!(
+        anonymous.call("open", json!({})).invocation().name(),
+        "open"
+    );
+    assert!(matches!(
+        anonymous.call("write", json!({})).got().status,
+        401 | 403
+    ));
+    assert!(!names(&anonymous).contains("write"));
+
+    let unrestricted = anonymous.by(Caller::unrestricted(URL));
+    assert_eq!(
+        unrestricted.call("write", json!({})).invocation().name(),
+        "write"
+    );
+    assert!(names(&unrestricted).contains("write"));
 }
 
 #[test]
@@ -199,8 +208,8 @@ fn trace_context_reaches_the_handler() {
             "tools/call",
             json!({ "name": "open", "_meta": { "traceparent": "00-1-2-01", "baggage": 3 } }),
         )
-        .exchange();
-    let trace = call.invocation().trace();
+        .invocation();
+    let trace = call.trace();
     assert_eq!(
         (trace.traceparent.as_deref(), trace.baggage),
         (Some("00-1-2-01"), None)

@@ -120,14 +120,23 @@ fn mistakes_name_their_item() {
 
 #[test]
 fn a_swap_reports_the_lists_that_differ() {
-    let (old, new) = (
-        catalog().build().unwrap(),
-        catalog()
-            .template(ResourceTemplate::new("a://{b}", "n"))
-            .build()
-            .unwrap(),
-    );
-    assert_eq!(old.changes(&new), [Change::Resources]);
-    assert_ne!(old.revision(), new.revision());
-    assert_eq!(old.changes(&catalog().build().unwrap()), []);
+    let pair = Pair::new(catalog()).speaking("2025-06-18");
+    let wider = catalog().template(ResourceTemplate::new("a://{b}", "n"));
+    for (next, told) in [
+        (wider, &["notifications/resources/list_changed"][..]),
+        (catalog(), &[]),
+    ] {
+        let new = pair.server.clone().with_catalog(next.build().unwrap());
+        let mut host = pair.get().started();
+        host.with_endpoint(|endpoint, old, now| endpoint.handle_swap(old, &new, now));
+        let methods = host
+            .messages(0)
+            .into_iter()
+            .map(|mut message| message["method"].take());
+        assert_eq!(Vec::from_iter(methods), told);
+        assert_eq!(
+            new.catalog().revision() == pair.server.catalog().revision(),
+            told.is_empty()
+        );
+    }
 }

@@ -1,10 +1,12 @@
+use std::{sync::Arc, time::Duration};
+
 use ::http::{HeaderMap, HeaderName, Method, Request, Response};
 use bytes::Bytes;
-pub(crate) use mcp_protocol::testing::sample::user;
-use mcp_protocol::{http::*, *};
+pub(crate) use mcp_protocol::testing::{Health, Host, sample::user};
+use mcp_protocol::*;
 use serde_json::{Value, json};
 
-pub(crate) const URL: &str = testing::Host::URL;
+pub(crate) const URL: &str = Host::URL;
 pub(crate) const SESSION: &str = "mcp-session-id";
 pub(crate) const MODERN: &str = "2026-07-28";
 pub(crate) const LEGACY: [&str; 3] = ["2025-11-25", "2025-06-18", "2025-03-26"];
@@ -25,8 +27,28 @@ pub(crate) fn json(bytes: &[u8]) -> Value {
     serde_json::from_slice(bytes).unwrap()
 }
 
-pub(crate) fn body(reply: Reply) -> Value {
-    json(&reply.into_body().into_bytes())
+pub(crate) fn seconds(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub(crate) fn done() -> Outcome {
+    Outcome::Tool(ToolResult::text("done"))
+}
+
+/// The messages in a JSON body or in whole events.
+pub(crate) fn messages(body: &[u8]) -> Vec<Value> {
+    let lines = str::from_utf8(body).unwrap().lines();
+    lines
+        .map(|line| line.trim_start_matches("data: "))
+        .filter(|line| line.starts_with(['{', '[']))
+        .map(|line| json(line.as_bytes()))
+        .collect()
+}
+
+/// The ids of the events in `body`.
+pub(crate) fn event_ids(body: &[u8]) -> Vec<String> {
+    let lines = str::from_utf8(body).unwrap().lines();
+    Vec::from_iter(lines.filter_map(|line| Some(line.strip_prefix("id: ")?.to_owned())))
 }
 
 /// The `error` inside the text of a failed tool call.
@@ -78,55 +100,61 @@ impl Got {
     }
 }
 
-impl From<Response<Body>> for Got {
-    fn from(response: Response<Body>) -> Self {
-        let (head, body) = response.into_parts();
+impl From<Response<Bytes>> for Got {
+    fn from(response: Response<Bytes>) -> Self {
+        let (head, text) = response.into_parts();
         Self {
             status: head.status.as_u16(),
             headers: head.headers,
-            text: body.into_bytes(),
+            text,
         }
     }
 }
 
-/// A host around the core, and one client of it. Each request has the id 1.
-#[derive(Clone)]
+/// The settings of a host, and one client of it. Each request has the id 1.
+///
+/// A request goes to a new process, unless a test sends it to one that it has
+/// [restarted](Host::restarted) itself.
 pub(crate) struct Pair {
-    pub(crate) host: testing::Host,
+    pub(crate) host: Host,
     pub(crate) client: testing::Client,
 }
 
 pub(crate) struct Sending<'a> {
     pair: &'a Pair,
-    request: Request<Bytes>,
+    pub(crate) request: Request<Bytes>,
 }
 
 impl std::ops::Deref for Pair {
-    type Target = testing::Host;
+    type Target = Host;
 
-    fn deref(&self) -> &testing::Host {
+    fn deref(&self) -> &Host {
         &self.host
     }
 }
 
 impl Pair {
     pub(crate) fn new(catalog: CatalogBuilder) -> Self {
-        let mut client = testing::Client::new(testing::Host::ENDPOINT, Version::V2026_07_28);
+        let mut client = testing::Client::new(Host::ENDPOINT, Version::V2026_07_28);
         client.capabilities = json!({});
-        let host = testing::Host::new(catalog.build().unwrap());
+        let host = Host::new(catalog.build().unwrap());
         Self { host, client }
     }
 
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
-        let mut changed = self.clone();
+        let mut changed = Self {
+            host: self.restarted(),
+            client: self.client.clone(),
+        };
         change(&mut changed);
         changed
     }
 
     pub(crate) fn limited(self, change: impl FnOnce(&mut Limits)) -> Self {
-        let mut limits = self.server.limits().clone();
-        change(&mut limits);
-        self.serving(self.server.clone().with_limits(limits).unwrap())
+        Self {
+            host: self.host.limited(change),
+            ..self
+        }
     }
 
     pub(crate) fn by(&self, caller: Caller) -> Self {
@@ -137,7 +165,7 @@ impl Pair {
         self.with(|pair| pair.client.capabilities = capabilities)
     }
 
-    pub(crate) fn later(&self, delay: std::time::Duration) -> Self {
+    pub(crate) fn later(&self, delay: Duration) -> Self {
         self.with(|pair| pair.host.clock = testing::Clock::new(self.now() + delay))
     }
 
@@ -175,10 +203,6 @@ impl Pair {
         self.clock.now()
     }
 
-    pub(crate) fn entropy(&self) -> [u8; 16] {
-        self.entropy.draw()
-    }
-
     fn sending(&self, request: Request<Bytes>) -> Sending<'_> {
         let sending = Sending {
             pair: self,
@@ -200,12 +224,33 @@ impl Pair {
         self.sending(self.client.clone().call(tool, arguments))
     }
 
-    pub(crate) fn finish(&self, exchange: Exchange, outcome: Outcome) -> Finish {
-        exchange.finish(outcome, self.now(), &|| self.entropy())
+    /// A call of `open` that asks for progress and for every log line.
+    pub(crate) fn talkative_call(&self) -> Sending<'_> {
+        let meta = json!({ "progressToken": "p", "io.modelcontextprotocol/logLevel": "debug" });
+        self.request("tools/call", json!({ "name": "open", "_meta": meta }))
     }
 
-    pub(crate) fn admission(&self) -> Admission {
-        self.post("").handled().unwrap().0
+    pub(crate) fn listen(&self, notifications: Value) -> Sending<'_> {
+        self.request(
+            "subscriptions/listen",
+            json!({ "notifications": notifications }),
+        )
+    }
+
+    pub(crate) fn get(&self) -> Sending<'_> {
+        self.post("").method(Method::GET)
+    }
+
+    pub(crate) fn resume(&self, event_id: &str) -> Sending<'_> {
+        self.get().header("last-event-id", event_id)
+    }
+
+    pub(crate) fn cancel(&self, id: Value) -> Sending<'_> {
+        let params = json!({ "requestId": id });
+        self.post(
+            json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params })
+                .to_string(),
+        )
     }
 }
 
@@ -235,64 +280,91 @@ impl Sending<'_> {
         self
     }
 
-    pub(crate) fn handled(self) -> Result<(Admission, Handled), Box<Got>> {
-        let handled = self.pair.handle(&self.request);
-        handled.map_err(|response| Box::new(Got::from(*response)))
+    /// Sends it to a running `host`, and gives the number of its connection.
+    pub(crate) fn to(self, host: &mut Host) -> usize {
+        host.caller = self.pair.caller.clone();
+        host.send(&self.request)
     }
 
-    pub(crate) fn step(self) -> Step {
-        self.handled().unwrap().1.into_step()
+    /// The response of a running `host`, which must come at once.
+    pub(crate) fn at(self, host: &mut Host) -> Got {
+        let connection = self.to(host);
+        host.got(connection)
     }
 
+    /// A new process that has taken it, on the connection 0.
+    pub(crate) fn started(self) -> Host {
+        let mut host = self.pair.restarted();
+        self.to(&mut host);
+        host
+    }
+
+    /// The response, which must come without a handler.
     pub(crate) fn got(self) -> Got {
-        match self.handled() {
-            Err(got) => *got,
-            Ok((admission, handled)) => match handled.into_step() {
-                Step::Reply(reply) => admission.respond(reply).into(),
-                other => panic!("not a reply: {other:?}"),
-            },
-        }
+        let mut host = self.pair.restarted();
+        host.serve(&self.request, |call| panic!("it runs {}", call.name()))
+            .into()
     }
 
-    pub(crate) fn exchange(self) -> Exchange {
-        match self.step() {
-            Step::Call(exchange) => *exchange,
-            Step::Reply(reply) => panic!("not a call: {}", body(reply)),
-            other => panic!("not a call: {other:?}"),
-        }
+    /// What its handler is given, if it gets that far.
+    pub(crate) fn reached(self) -> Option<Arc<Invocation>> {
+        Some(self.started().handlers().first()?.invocation.clone())
+    }
+
+    pub(crate) fn invocation(self) -> Arc<Invocation> {
+        let mut host = self.started();
+        let invocation = host.handlers().first().map(|run| run.invocation.clone());
+        invocation.unwrap_or_else(|| panic!("not a call: {:?}", host.got(0)))
     }
 
     pub(crate) fn arguments(self) -> Value {
-        json(self.exchange().invocation().arguments().as_bytes())
+        json(self.invocation().arguments().as_bytes())
     }
 
     /// The response, if the handler ends in `outcome`.
     pub(crate) fn ending(self, outcome: Outcome) -> Got {
-        let pair = self.pair;
-        let Finish::Reply(reply) = pair.finish(self.exchange(), outcome) else {
-            panic!("it asks")
-        };
-        pair.admission().respond(reply).into()
+        let (mut host, mut outcome) = (self.pair.restarted(), Some(outcome));
+        let response = host.serve(&self.request, |_| outcome.take().unwrap());
+        assert!(outcome.is_none(), "not a call: {response:?}");
+        response.into()
+    }
+}
+
+/// Short ways to play a running host.
+pub(crate) trait Scenario {
+    /// The head of a response, and as much of its body as there is.
+    fn got(&mut self, connection: usize) -> Got;
+    /// The messages that have come since the last look.
+    fn messages(&mut self, connection: usize) -> Vec<Value>;
+    /// Makes a handler log `text`.
+    fn log(&mut self, handler: usize, text: &str);
+    fn notify(&mut self, signal: Signal);
+    /// Begins a shutdown, and gives the number of its job.
+    fn shut_down(&mut self, grace: Duration) -> usize;
+}
+
+impl Scenario for Host {
+    fn got(&mut self, connection: usize) -> Got {
+        let head = self.connections()[connection].head.clone();
+        let head = head.expect("the response has begun");
+        head.map(|()| self.read_all(connection)).into()
     }
 
-    pub(crate) fn listener(self) -> Listener {
-        let Step::Listen(listener) = self.step() else {
-            panic!("not a listener")
-        };
-        *listener
+    fn messages(&mut self, connection: usize) -> Vec<Value> {
+        messages(&self.read_all(connection))
     }
 
-    pub(crate) fn signal(self) -> Signal {
-        let Step::Signal(signal) = self.step() else {
-            panic!("not a signal")
-        };
-        signal
+    fn log(&mut self, handler: usize, text: &str) {
+        self.report(handler, |call| call.log(LogLevel::Error, text.into()));
     }
 
-    pub(crate) fn update(self) -> SessionUpdate {
-        let Step::Session(update) = self.step() else {
-            panic!("not an update")
-        };
-        *update
+    fn notify(&mut self, signal: Signal) {
+        self.with_endpoint(|endpoint, _, now| endpoint.notify(None, signal, now));
+    }
+
+    fn shut_down(&mut self, grace: Duration) -> usize {
+        let job =
+            self.with_endpoint(|endpoint, server, now| endpoint.shut_down(server, grace, now));
+        self.start(job)
     }
 }

@@ -120,7 +120,6 @@ fn standard_headers_must_be_there_and_match_the_body() {
     assert_eq!(
         host.call("open", json!({}))
             .header("mcp-name", "=?base64?b3Blbg==?=")
-            .exchange()
             .invocation()
             .name(),
         "open"

@@ -57,15 +57,14 @@ fn a_modern_client_gets_input_required_and_its_answers_add_up() {
     .ending(roots)
     .result();
     let replaced = json!({ "r": { "roots": [{ "uri": "file:///a" }] }, "q": accept(json!(1)) });
-    let third = retry(&host, "open", json!({}), &second["requestState"], replaced).exchange();
+    let third = retry(&host, "open", json!({}), &second["requestState"], replaced).invocation();
     let [age, roots] = third
-        .invocation()
         .answers()
         .require([("q", age()), ("r", InputRequest::roots())])
         .unwrap();
     assert_eq!(age.elicited(), Ok(Elicited::Accepted(json!({ "age": 36 }))));
     assert_eq!(roots.roots().collect::<Vec<_>>(), ["file:///a"]);
-    assert_eq!(third.invocation().answers().memo(), Some(&json!("hush")));
+    assert_eq!(third.answers().memo(), Some(&json!("hush")));
 }
 
 #[test]
@@ -86,7 +85,6 @@ fn state_works_only_for_its_caller_request_and_time() {
             &state,
             json!({})
         )
-        .exchange()
         .invocation()
         .answers()
         .memo()
@@ -132,7 +130,6 @@ fn an_answer_without_state_counts_and_one_that_does_not_fit_is_asked_again() {
             &Value::Null,
             json!({ "q": answer }),
         )
-        .exchange()
         .invocation()
         .answers()
         .require([("q", age())])
@@ -260,57 +257,63 @@ fn rounds_are_bounded() {
     );
 }
 
-fn asked(host: &Pair, request: InputRequest) -> (Asking, Value) {
-    let Finish::Ask(asking, frames) =
-        host.finish(host.call("open", json!({})).exchange(), needs(request))
-    else {
-        panic!()
-    };
-    (asking, json(&frames[0]))
+/// A host whose call has asked, and the request that the client got.
+fn asked(pair: &Pair, request: InputRequest) -> (Host, Value) {
+    let mut host = pair.call("open", json!({})).started();
+    host.finish(0, needs(request));
+    let request = host.messages(0).remove(0);
+    (host, request)
+}
+
+fn answer<'a>(pair: &'a Pair, id: &Value) -> Sending<'a> {
+    pair.post(json!({ "jsonrpc": "2.0", "id": id, "result": accept(json!(36)) }).to_string())
 }
 
 #[test]
 fn a_legacy_client_gets_a_request_and_only_its_own_answer_counts() {
     let base = host();
-    let (host, stranger) = (base.speaking("2025-11-25"), base.speaking("2025-11-25"));
-    let (asking, request) = asked(&host, age());
-    let answer = |host: &Pair, id: &Value| {
-        host.post(json!({ "jsonrpc": "2.0", "id": id, "result": accept(json!(36)) }).to_string())
-            .signal()
-    };
+    let (pair, stranger) = (base.speaking("2025-11-25"), base.speaking("2025-11-25"));
+    let (mut host, request) = asked(&pair, age());
+    answer(&stranger, &request["id"]).to(&mut host);
+    answer(&pair, &json!("other")).to(&mut host);
+    assert_eq!((host.read(0), host.handlers().len()), (None, 1));
 
-    let Asked::Waiting(asking) =
-        asking.handle_signal(&answer(&stranger, &request["id"]), host.now())
-    else {
-        panic!()
-    };
-    let Asked::Waiting(asking) = asking.handle_signal(&answer(&host, &json!("other")), host.now())
-    else {
-        panic!()
-    };
-    let carried = serde_json::from_value(json!(answer(&host, &request["id"]))).unwrap();
-    let Asked::Ready(exchange) = asking.handle_signal(&carried, host.now()) else {
-        panic!()
-    };
+    // The answer comes by way of another replica.
+    let mut replica = pair.restarted();
+    let arrival = replica.with_endpoint(|endpoint, server, _| endpoint.with_replicas(server));
+    replica.start(arrival);
+    assert_eq!(answer(&pair, &request["id"]).at(&mut replica).status, 202);
+    host.with_endpoint(|endpoint, _, now| {
+        endpoint.handle_relayed(&replica.published[0], now).unwrap()
+    });
+    let answers = host.handlers()[1].invocation.answers();
     assert_eq!(
-        exchange
-            .invocation()
-            .answers()
-            .require([("q", age())])
-            .unwrap()[0]
-            .as_json(),
+        answers.require([("q", age())]).unwrap()[0].as_json(),
         &accept(json!(36))
     );
 }
 
 #[test]
 fn a_legacy_url_elicitation_has_an_id_and_a_refusal_ends_the_call() {
-    let host = host().speaking("2025-11-25");
-    let (asking, request) = asked(&host, InputRequest::url("Go", "https://a.example"));
+    let pair = host().speaking("2025-11-25");
+    let (mut host, request) = asked(&pair, InputRequest::url("Go", "https://a.example"));
     assert!(request["params"]["elicitationId"].is_string());
-    let refusal = host.post(json!({ "jsonrpc": "2.0", "id": request["id"], "error": { "code": -1, "message": "no" } }).to_string()).signal();
-    let Asked::Failed(reply) = asking.handle_signal(&refusal, host.now()) else {
+    let error = json!({ "code": -1, "message": "no" });
+    pair.post(json!({ "jsonrpc": "2.0", "id": request["id"], "error": error }).to_string())
+        .to(&mut host);
+    assert_eq!(failure(&host.messages(0)[0])["code"], "INPUT_UNAVAILABLE");
+}
+
+#[test]
+fn a_legacy_client_that_never_answers_has_its_request_withdrawn_at_the_input_timeout() {
+    let pair = host().limited(|limits| limits.input_timeout = seconds(400));
+    let (mut host, request) = asked(&pair.speaking("2025-11-25"), age());
+    host.advance(seconds(399));
+    assert!(host.messages(0).is_empty());
+    host.advance(seconds(1));
+    let [withdrawal, reply] = &host.messages(0)[..] else {
         panic!()
     };
-    assert_eq!(failure(&body(reply))["code"], "INPUT_UNAVAILABLE");
+    assert_eq!(withdrawal["params"]["requestId"], request["id"]);
+    assert_eq!(failure(reply)["code"], "TIMED_OUT");
 }

@@ -1,4 +1,3 @@
-use ::http::Method;
 use mcp_protocol::*;
 use serde_json::{Value, json};
 
@@ -6,20 +5,13 @@ use crate::harness::*;
 
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
 
-fn listen(host: &Pair, notifications: Value) -> Listener {
-    host.request(
-        "subscriptions/listen",
-        json!({ "notifications": notifications }),
-    )
-    .listener()
-}
-
-fn hears(listener: &mut Listener, signal: Signal) -> Option<Value> {
-    match listener.handle_signal(&signal) {
-        Heard::Frame(frame) => Some(json(&frame)),
-        Heard::Nothing => None,
-        Heard::End => panic!("it ended"),
-    }
+/// What the listener on the connection 0 is sent because of `signal`.
+fn hears(host: &mut Host, signal: Signal) -> Option<Value> {
+    host.read_all(0);
+    host.notify(signal);
+    let message = host.messages(0).pop();
+    assert!(!host.connections()[0].is_closed, "it ended");
+    message
 }
 
 fn notes() -> Change {
@@ -28,11 +20,8 @@ fn notes() -> Change {
 
 #[test]
 fn a_listener_is_acknowledged_first_and_hears_only_what_it_asked_for() {
-    let mut listener = listen(
-        &Pair::new(catalog()),
-        json!({ "toolsListChanged": true, "resourceSubscriptions": ["app://notes", "app://none"] }),
-    );
-    let greeting = json(&listener.greeting()[0]);
+    let mut listener = Pair::new(catalog()).listen(json!({ "toolsListChanged": true, "resourceSubscriptions": ["app://notes", "app://none"] })).started();
+    let greeting = listener.messages(0).remove(0);
     assert_eq!(
         greeting["method"],
         "notifications/subscriptions/acknowledged"
@@ -61,10 +50,10 @@ fn a_listener_is_acknowledged_first_and_hears_only_what_it_asked_for() {
 
 #[test]
 fn a_change_for_one_user_reaches_no_other() {
-    let mut listener = listen(
-        &Pair::new(catalog()).by(user("ada", &[])),
-        json!({ "resourceSubscriptions": ["app://notes"] }),
-    );
+    let mut listener = Pair::new(catalog())
+        .by(user("ada", &[]))
+        .listen(json!({ "resourceSubscriptions": ["app://notes"] }))
+        .started();
     assert!(hears(&mut listener, Signal::changed_for("ada", notes())).is_some());
     assert_eq!(
         hears(&mut listener, Signal::changed_for("bo", notes())),
@@ -75,12 +64,11 @@ fn a_change_for_one_user_reaches_no_other() {
 #[test]
 fn with_nothing_to_offer_a_listener_ends_with_a_result() {
     let host = Pair::new(catalog()).hiding("app://notes");
-    let listener = listen(
-        &host,
-        json!({ "resourceSubscriptions": ["app://notes"], "toolsListChanged": false }),
-    );
-    assert!(listener.is_idle());
-    let result = body(listener.finish(&host.server).unwrap())["result"].take();
+    let mut host = host
+        .listen(json!({ "resourceSubscriptions": ["app://notes"], "toolsListChanged": false }))
+        .started();
+    let result = host.messages(0)[1]["result"].take();
+    assert!(host.connections()[0].is_closed && host.is_idle());
     assert_eq!(
         (&result["resultType"], &result["_meta"][ID]),
         (&json!("complete"), &json!(1))
@@ -89,39 +77,21 @@ fn with_nothing_to_offer_a_listener_ends_with_a_result() {
 
 #[test]
 fn a_legacy_stream_follows_its_sessions_subscriptions_until_a_newer_one_opens() {
-    let host = Pair::new(catalog()).speaking("2025-06-18");
-    let mut listener = host.post("").method(Method::GET).listener();
-    assert_eq!(hears(&mut listener, Signal::changed(notes())), None);
+    let pair = Pair::new(catalog()).speaking("2025-06-18");
+    let mut host = pair.get().started();
+    assert_eq!(hears(&mut host, Signal::changed(notes())), None);
     for (method, heard) in [
         ("resources/subscribe", true),
         ("resources/unsubscribe", false),
     ] {
-        hears(
-            &mut listener,
-            host.request(method, json!({ "uri": "app://notes" }))
-                .update()
-                .signal(),
-        );
-        assert_eq!(
-            hears(&mut listener, Signal::changed(notes())).is_some(),
-            heard
-        );
+        pair.request(method, json!({ "uri": "app://notes" }))
+            .to(&mut host);
+        assert_eq!(hears(&mut host, Signal::changed(notes())).is_some(), heard);
     }
-    assert_eq!(
-        listener.handle_signal(&listener.opening_signal().unwrap()),
-        Heard::Nothing
-    );
-    assert_eq!(
-        listener.handle_signal(
-            &host
-                .post("")
-                .method(Method::GET)
-                .listener()
-                .opening_signal()
-                .unwrap()
-        ),
-        Heard::End
-    );
+    let newer = pair.get().to(&mut host);
+    host.notify(Signal::changed(Change::Tools));
+    assert_eq!((host.messages(0).len(), host.messages(newer).len()), (0, 1));
+    assert!(host.connections()[0].is_closed);
 }
 
 #[test]
@@ -131,18 +101,22 @@ fn a_listener_keeps_a_short_id_and_nothing_else_of_its_request() {
         let mut request = json(
             host.client
                 .clone()
-                .request("subscriptions/listen", json!({}))
+                .request(
+                    "subscriptions/listen",
+                    json!({ "notifications": { "toolsListChanged": true } }),
+                )
                 .body(),
         );
         request["id"] = "i".repeat(length - 2).into();
         host.client.mirrored(request.to_string())
     };
     let request = with_id(256);
-    let (_, handled) = host.handle(&request).unwrap();
-    assert!(matches!(handled, http::Handled::Step(Step::Listen(_))));
+    let mut listening = host.restarted();
+    listening.send(&request);
+    assert!(listening.messages(0)[0]["params"]["_meta"][ID].is_string());
     assert!(request.body().is_unique());
 
-    let refused = host.host.clone().serve(&with_id(257), |_| Outcome::Fault);
+    let refused = host.restarted().serve(&with_id(257), |_| Outcome::Fault);
     assert!(
         json(refused.body())["error"]["message"]
             .as_str()

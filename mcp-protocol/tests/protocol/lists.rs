@@ -74,10 +74,7 @@ fn what_the_host_hides_is_as_if_it_were_not_there() {
     ];
     for (key, method, params) in attempts {
         assert_eq!(
-            host.request(method, params.clone())
-                .exchange()
-                .invocation()
-                .name(),
+            host.request(method, params.clone()).invocation().name(),
             key
         );
         assert_eq!(
@@ -189,11 +186,7 @@ fn app_only_tools_follow_the_negotiation_in_both_eras() {
                 .contains("io.modelcontextprotocol/ui")
         );
         assert_eq!(
-            capable
-                .call("refresh", json!({}))
-                .exchange()
-                .invocation()
-                .name(),
+            capable.call("refresh", json!({})).invocation().name(),
             "refresh"
         );
         assert_eq!(

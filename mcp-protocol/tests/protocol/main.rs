@@ -2,17 +2,20 @@
 
 mod arguments;
 mod catalog;
+mod endings;
 mod harness;
 mod headers;
 mod input;
+mod layers;
+mod limits;
 mod listening;
 mod lists;
 mod messages;
-mod outbox;
 mod properties;
 mod resources;
 mod results;
 mod sessions;
+mod streams;
 mod tasks;
 mod testing;
 mod transport;

@@ -1,4 +1,3 @@
-use mcp_protocol::{Reply, Step};
 use serde_json::json;
 
 use crate::harness::*;
@@ -124,7 +123,7 @@ fn a_refusal_carries_an_id_that_comes_after_the_fault() {
 fn only_members_in_their_own_place_count() {
     let decoys = r#""x":{"id":2,"params":{"name":"write"}},"y":[{"method":"z"}],"p\u0061rams":{"arguments":{"name":"write"},"z":[{"name":"write"}],"name":"open"}"#;
     let text = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call",{decoys}}}"#);
-    assert_eq!(legacy().post(text).exchange().invocation().name(), "open");
+    assert_eq!(legacy().post(text).invocation().name(), "open");
 }
 
 #[test]
@@ -212,13 +211,7 @@ fn only_the_first_revision_has_batches() {
         );
     }
     let host = Pair::new(catalog()).speaking("2025-03-26");
-    let Step::Batch(steps) = host.post(batch).step() else {
-        panic!()
-    };
-    let replies = body(Reply::batch(steps.into_iter().map(|step| match step {
-        Step::Reply(reply) => reply,
-        other => panic!("{other:?}"),
-    })));
+    let replies = host.post(batch).got().json();
     assert_eq!(replies.as_array().unwrap().len(), 3);
     assert_eq!(
         (
@@ -230,7 +223,7 @@ fn only_the_first_revision_has_batches() {
     );
 
     let of = |members: usize| format!("[{}]", vec![ping("1", ""); members].join(","));
-    assert!(matches!(host.post(of(64)).step(), Step::Batch(steps) if steps.len() == 64));
+    assert_eq!(host.post(of(64)).got().json().as_array().unwrap().len(), 64);
     for members in [0, 65, 6_400] {
         assert!(
             host.post(of(members))

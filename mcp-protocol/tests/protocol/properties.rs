@@ -1,7 +1,6 @@
 use std::sync::LazyLock;
 
 use mcp_protocol::{
-    http::Handled,
     testing::{Host, Oracle, sample, strategy},
     *,
 };
@@ -49,14 +48,14 @@ proptest! {
     fn a_handler_gets_only_what_fits_and_what_fits_is_unchanged(n in strategy::json(), other in strategy::json()) {
         let schema = json!({ "type": "object", "properties": { "n": { "type": "integer" } }, "required": ["n"] });
         let sent = json!({ "n": n, "other": other });
-        match Pair::new(catalog().tool(Tool::new("t", schema))).call("t", sent.clone()).step() {
-            Step::Call(exchange) => {
-                let given = json(exchange.invocation().arguments().as_bytes());
+        let host = Pair::new(catalog().tool(Tool::new("t", schema)));
+        match host.call("t", sent.clone()).reached() {
+            Some(call) => {
+                let given = json(call.arguments().as_bytes());
                 prop_assert!(given["n"].is_i64() && given["other"] == other);
                 prop_assert!(given == sent || n.is_string());
             }
-            Step::Reply(reply) => prop_assert!(!n.is_i64() && failure(&body(reply))["code"] == "INVALID_INPUT"),
-            other => panic!("{other:?}"),
+            None => prop_assert!(!n.is_i64() && failure(&host.call("t", sent).got().json())["code"] == "INVALID_INPUT"),
         }
     }
 
@@ -74,8 +73,7 @@ proptest! {
         let at = at.index(text.len());
         text.splice(at..(at + cut).min(text.len()), [byte]);
         let host = Pair::new(catalog()).speaking("2025-03-26");
-        let (admission, Handled::Step(Step::Reply(reply))) = host.post(text).handled().unwrap() else { panic!() };
-        let got = Got::from(admission.respond(reply));
+        let got = host.post(text).got();
         prop_assert!(got.status == 202 || (got.json()["jsonrpc"] == "2.0" && got.error().1 < 0));
     }
 }

@@ -6,10 +6,10 @@ use crate::harness::*;
 fn variables(template: &str, uri: &str) -> Option<Value> {
     let host =
         Pair::new(catalog().template(ResourceTemplate::new(template, "t"))).speaking("2025-11-25");
-    match host.request("resources/read", json!({ "uri": uri })).step() {
-        Step::Call(exchange) => Some(json(exchange.invocation().arguments().as_bytes())),
-        _ => None,
-    }
+    let call = host
+        .request("resources/read", json!({ "uri": uri }))
+        .reached()?;
+    Some(json(call.arguments().as_bytes()))
 }
 
 #[test]
@@ -211,10 +211,10 @@ fn completion_gives_the_first_hundred_values() {
         "argument": { "name": "city", "value": "P" },
         "context": { "arguments": { "country": "FR" } },
     });
-    let exchange = host
+    let call = host
         .request("completion/complete", params.clone())
-        .exchange();
-    let typed = exchange.invocation().completing().unwrap();
+        .invocation();
+    let typed = call.completing().unwrap();
     assert_eq!(
         (&*typed.name, &*typed.value, &*typed.others["country"]),
         ("city", "P", "FR")

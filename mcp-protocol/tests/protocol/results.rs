@@ -141,55 +141,46 @@ fn an_oversized_result_says_that_the_call_ran() {
 
 #[test]
 fn progress_needs_a_token_and_only_rises() {
-    let host = Pair::new(catalog());
+    let pair = Pair::new(catalog());
+    for unwanted in [
+        pair.call("open", json!({})),
+        pair.talkative_call().header("accept", "application/json"),
+    ] {
+        assert!(
+            unwanted.started().handlers()[0]
+                .call
+                .progress(1.0, None, None)
+                .is_none()
+        );
+    }
+    let mut host = pair.talkative_call().started();
+    host.report(0, |call| call.progress(0.0, Some(2.0), Some("go")));
     assert_eq!(
-        host.call("open", json!({}))
-            .exchange()
-            .progress(1.0, None, None),
-        None
-    );
-    let asking = || {
-        host.request(
-            "tools/call",
-            json!({ "name": "open", "_meta": { "progressToken": "p" } }),
-        )
-    };
-    let mut exchange = asking().exchange();
-    let frame = json(&exchange.progress(0.0, Some(2.0), Some("go")).unwrap());
-    assert_eq!(
-        frame["params"],
+        host.messages(0)[0]["params"],
         json!({ "progressToken": "p", "progress": 0.0, "total": 2.0, "message": "go" })
     );
     for stale in [0.0, -1.0, f64::NAN, f64::INFINITY] {
-        assert_eq!(exchange.progress(stale, None, None), None);
+        host.report(0, |call| call.progress(stale, None, None));
+        assert_eq!(host.read(0), None);
     }
-    assert_eq!(
-        asking()
-            .header("accept", "application/json")
-            .exchange()
-            .progress(1.0, None, None),
-        None
-    );
 }
 
 #[test]
 fn a_modern_call_logs_only_at_the_level_that_it_names() {
-    let host = Pair::new(catalog());
-    assert_eq!(
-        host.call("open", json!({}))
-            .exchange()
-            .log(LogLevel::Emergency, json!("x")),
-        None
-    );
-    let exchange = host
-        .request(
-            "tools/call",
-            json!({ "name": "open", "_meta": { "io.modelcontextprotocol/logLevel": "warning" } }),
-        )
-        .exchange();
-    assert_eq!(exchange.log(LogLevel::Notice, json!("x")), None);
-    assert_eq!(
-        json(&exchange.log(LogLevel::Warning, json!("x")).unwrap())["params"],
-        json!({ "level": "warning", "data": "x" })
-    );
+    let pair = Pair::new(catalog());
+    let mut silent = pair.call("open", json!({})).started();
+    silent.report(0, |call| call.log(LogLevel::Emergency, json!("x")));
+    assert_eq!(silent.read(0), None);
+
+    let meta = json!({ "io.modelcontextprotocol/logLevel": "warning" });
+    let mut host = pair
+        .request("tools/call", json!({ "name": "open", "_meta": meta }))
+        .started();
+    for level in [LogLevel::Notice, LogLevel::Warning] {
+        host.report(0, |call| call.log(level, json!("x")));
+    }
+    let [logged] = &host.messages(0)[..] else {
+        panic!()
+    };
+    assert_eq!(logged["params"], json!({ "level": "warning", "data": "x" }));
 }

@@ -35,17 +35,12 @@ fn initialize_negotiates_from_the_body() {
 fn the_session_decides_the_version_whatever_known_one_the_header_names() {
     let host = Pair::new(catalog()).speaking("2025-06-18");
     assert_eq!(
-        host.call("open", json!({}))
-            .exchange()
-            .invocation()
-            .client()
-            .version(),
+        host.call("open", json!({})).invocation().client().version(),
         Version::V2025_06_18
     );
     assert_eq!(
         host.call("open", json!({}))
             .header("mcp-protocol-version", "2025-03-26")
-            .exchange()
             .invocation()
             .client()
             .version(),
@@ -74,7 +69,7 @@ fn a_session_belongs_to_one_user_at_one_app_and_carries_no_authority() {
         .speaking("2025-11-25");
     for other in [
         user("bo", &["write"]),
-        Caller::anonymous(URL),
+        Caller::unrestricted(URL),
         Caller::user("https://other.example", "ada", Vec::new()),
     ] {
         assert_eq!(ping(&host.by(other)), 404);
@@ -137,27 +132,15 @@ fn a_session_outlives_its_process_and_a_new_key_but_not_its_lifetime() {
 #[test]
 fn a_deploy_ends_no_session_and_its_stream_is_told() {
     let host = Pair::new(catalog()).speaking("2025-11-25");
-    assert!(
-        host.post("")
-            .method(Method::GET)
-            .listener()
-            .greeting()
-            .is_empty()
-    );
+    assert!(host.get().started().messages(0).is_empty());
 
     let deployed = host.serving(
         host.server
             .clone()
             .with_catalog(catalog().prompt(Prompt::new("new")).build().unwrap()),
     );
-    let told: Vec<_> = deployed
-        .post("")
-        .method(Method::GET)
-        .listener()
-        .greeting()
-        .iter()
-        .map(|frame| json(frame)["method"].take())
-        .collect();
+    let told = deployed.get().started().messages(0);
+    let told = Vec::from_iter(told.iter().map(|message| message["method"].clone()));
     assert_eq!(
         told,
         ["tools", "prompts", "resources"]
@@ -172,68 +155,77 @@ fn a_deploy_ends_no_session_and_its_stream_is_told() {
 
 #[test]
 fn the_record_holds_the_log_level_and_the_end() {
-    let mut host = Pair::new(catalog()).speaking("2025-11-25");
-    let logs = |host: &Pair, level| {
-        host.call("open", json!({}))
-            .exchange()
-            .log(level, json!(0))
-            .is_some()
+    let pair = Pair::new(catalog()).speaking("2025-11-25");
+    let logs = |host: &Host, level| {
+        let mut host = host.restarted();
+        pair.call("open", json!({})).to(&mut host);
+        host.handlers()[0].call.log(level, json!(0)).is_some()
     };
+    let mut host = pair.call("open", json!({})).started();
     assert!(logs(&host, LogLevel::Info) && !logs(&host, LogLevel::Debug));
 
-    let store = |host: &mut Pair, update: &SessionUpdate| {
-        let record = host.host.records.entry(update.session()).or_default();
-        update.apply(record).unwrap();
-    };
-    let update = host
-        .request("logging/setLevel", json!({ "level": "error" }))
-        .update();
-    store(&mut host, &update);
+    pair.request("logging/setLevel", json!({ "level": "error" }))
+        .to(&mut host);
     assert!(logs(&host, LogLevel::Error) && !logs(&host, LogLevel::Warning));
 
-    let (running, delete) = (
-        host.call("open", json!({})).exchange(),
-        host.post("").method(Method::DELETE).update(),
+    assert!(!host.handlers()[0].is_told_to_stop);
+    pair.post("").method(Method::DELETE).to(&mut host);
+    assert!(host.handlers()[0].is_told_to_stop);
+    assert_eq!(
+        pair.request("ping", json!({}))
+            .at(&mut host.restarted())
+            .status,
+        404
     );
-    store(&mut host, &delete);
-    assert_eq!(ping(&host), 404);
-    assert!(running.is_cancelled_by(&delete.signal()));
+}
+
+#[test]
+fn a_slow_store_does_not_turn_a_refusal_into_a_200() {
+    let pair = Pair::new(catalog()).speaking("2025-11-25");
+    for request in [
+        pair.post("").method(Method::DELETE),
+        pair.request("logging/setLevel", json!({ "level": "error" })),
+    ] {
+        let mut host = pair.restarted();
+        host.health = Health::Slow;
+        request.to(&mut host);
+        host.advance(seconds(30));
+        host.answer(Health::Down);
+        assert_eq!((host.got(0).status, host.errors.len()), (503, 1));
+        assert!(host.is_idle());
+    }
 }
 
 #[test]
 fn subscriptions_are_bounded() {
-    let host = Pair::new(catalog().template(ResourceTemplate::new("app://n/{n}", "n")))
+    let pair = Pair::new(catalog().template(ResourceTemplate::new("app://n/{n}", "n")))
         .speaking("2025-11-25");
-    let mut record = SessionRecord::default();
+    let mut host = pair.restarted();
     let mut subscribe = |n| {
-        host.request(
+        pair.request(
             "resources/subscribe",
             json!({ "uri": format!("app://n/{n}") }),
         )
-        .update()
-        .apply(&mut record)
+        .at(&mut host)
     };
-    assert!((0..100).chain([0]).all(|n| subscribe(n).is_ok()));
     assert!(
-        body(subscribe(100).unwrap_err())
-            .to_string()
-            .contains("limit of 100")
+        (0..100)
+            .chain([0])
+            .all(|n| subscribe(n).result() == json!({}))
     );
+    assert!(subscribe(100).message().contains("limit of 100"));
 }
 
 #[test]
 fn a_cancellation_reaches_only_its_own_sessions_request() {
     let host = Pair::new(catalog());
     let (one, other) = (host.speaking("2025-11-25"), host.speaking("2025-11-25"));
-    let cancel = |host: &Pair, id| {
-        host.post(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }).to_string()).signal()
-    };
-    let running = one.call("open", json!({})).exchange();
-    assert!(running.is_cancelled_by(&cancel(&one, json!(1))));
-    assert!(
-        !running.is_cancelled_by(&cancel(&one, json!("1")))
-            && !running.is_cancelled_by(&cancel(&other, json!(1)))
-    );
+    let mut host = one.call("open", json!({})).started();
+    one.cancel(json!("1")).to(&mut host);
+    other.cancel(json!(1)).to(&mut host);
+    assert!(!host.handlers()[0].is_told_to_stop);
+    one.cancel(json!(1)).to(&mut host);
+    assert!(host.handlers()[0].is_told_to_stop);
 }
 
 #[test]

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use mcp_protocol::*;
 use serde_json::{Value, json};
 
@@ -23,56 +21,33 @@ fn host() -> Pair {
     plain().able(json!({ "roots": {}, "extensions": { "io.modelcontextprotocol/tasks": {} } }))
 }
 
-fn started(host: &Pair) -> (Exchange, Task) {
-    let mut exchange = host.call("may", json!({})).exchange();
-    let task = exchange.task(host.now(), &|| host.entropy()).unwrap();
-    let created = body(exchange.become_task(&task))["result"].take();
+/// A host whose first handler has become a task, and the task's id.
+fn started(pair: &Pair) -> (Host, Value) {
+    let mut host = pair.call("may", json!({})).started();
+    host.become_task(0);
+    let mut created = host.got(0).result();
     assert_eq!(
         (&created["resultType"], &created["createdAt"]),
         (&json!("task"), &json!("2027-01-15T08:00:00.000Z"))
     );
-    (exchange, task)
+    (host, created["taskId"].take())
 }
 
-/// Sends a request about `task`, which goes through its stored form as it would in a host.
-fn send(host: &Pair, task: &mut Task, method: &str, responses: Value) -> Value {
-    *task = serde_json::from_slice(&serde_json::to_vec(task).unwrap()).unwrap();
-    let Step::Task(request) = host
-        .request(
-            method,
-            json!({ "taskId": task.id(), "inputResponses": responses }),
-        )
-        .step()
-    else {
-        panic!()
-    };
-    body(request.apply(Some(task), host.now()).0)
+fn about<'a>(pair: &'a Pair, task: &Value, method: &str) -> Sending<'a> {
+    pair.request(method, json!({ "taskId": task }))
 }
 
-fn get(host: &Pair, task: &mut Task) -> Value {
-    send(host, task, "tasks/get", Value::Null)["result"].take()
-}
-
-fn end(host: &Pair, exchange: &mut Exchange, task: &mut Task, outcome: Outcome) {
-    task.settle(&exchange.task_outcome(outcome), host.now());
+fn get(host: &mut Host, task: &Value) -> Value {
+    about(&self::host(), task, "tasks/get").at(host).result()
 }
 
 #[test]
 fn tasks_need_the_tool_and_the_client_to_agree() {
-    assert!(
-        host()
-            .call("open", json!({}))
-            .exchange()
-            .task(host().now(), &|| [0; 16])
-            .is_none()
-    );
-    assert!(
-        plain()
-            .call("may", json!({}))
-            .exchange()
-            .task(host().now(), &|| [0; 16])
-            .is_none()
-    );
+    for (pair, tool) in [(host(), "open"), (plain(), "may")] {
+        let mut host = pair.call(tool, json!({})).started();
+        host.become_task(0);
+        assert_eq!(host.handlers()[0].is_task, Some(false));
+    }
     assert_eq!(plain().call("must", json!({})).got().error(), (400, -32021));
     assert_eq!(
         plain()
@@ -102,11 +77,10 @@ fn tasks_need_the_tool_and_the_client_to_agree() {
 
 #[test]
 fn a_tools_error_completes_a_task_and_a_fault_fails_it() {
-    let host = host();
     let ended = |outcome| {
-        let (mut exchange, mut task) = started(&host);
-        end(&host, &mut exchange, &mut task, outcome);
-        get(&host, &mut task)
+        let (mut host, task) = started(&host());
+        host.finish(0, outcome);
+        get(&mut host, &task)
     };
     let completed = ended(Outcome::Failed(Failure::new("NO", "no")));
     assert_eq!(
@@ -126,96 +100,126 @@ fn a_tools_error_completes_a_task_and_a_fault_fails_it() {
 
 #[test]
 fn a_task_is_its_owners_alone() {
-    let host = host();
-    let (_, mut task) = started(&host);
+    let pair = host();
+    let (mut host, task) = started(&pair);
+    let mut cancel = |caller| {
+        about(&pair.by(caller), &task, "tasks/cancel")
+            .at(&mut host)
+            .json()["error"]
+            .take()
+    };
     for stranger in [
         user("bo", &["write"]),
-        Caller::anonymous(URL),
+        Caller::unrestricted(URL),
         Caller::user("https://other.example", "ada", Vec::new()),
     ] {
-        assert_eq!(
-            send(&host.by(stranger), &mut task, "tasks/cancel", Value::Null)["error"]["code"],
-            -32602
-        );
+        assert_eq!(cancel(stranger)["code"], -32602);
     }
     assert_eq!(
-        send(
-            &host.by(user("ada", &[])),
-            &mut task,
-            "tasks/cancel",
-            Value::Null
-        )["error"]["data"]["reason"],
+        cancel(user("ada", &[]))["data"]["reason"],
         "INSUFFICIENT_SCOPE"
     );
-    assert_eq!(get(&host, &mut task)["status"], "working");
+    assert_eq!(get(&mut host, &task)["status"], "working");
+    host.advance(seconds(7_200));
     assert_eq!(
-        send(
-            &host.later(Duration::from_secs(7_200)),
-            &mut task,
-            "tasks/get",
-            Value::Null
-        )["error"]["code"],
-        -32602
+        about(&pair, &task, "tasks/get").at(&mut host).error(),
+        (200, -32602)
     );
 }
 
 #[test]
 fn a_task_whose_runner_fell_silent_has_failed_for_good() {
-    let host = host();
-    let (mut exchange, mut task) = started(&host);
-    task.renew(&exchange, host.now() + Duration::from_secs(30));
-    assert_eq!(
-        get(&host.later(Duration::from_secs(74)), &mut task)["status"],
-        "working"
-    );
-    assert_eq!(
-        get(&host.later(Duration::from_secs(75)), &mut task)["status"],
-        "failed"
-    );
-    end(
-        &host,
-        &mut exchange,
-        &mut task,
-        Outcome::Tool(ToolResult::text("late")),
-    );
-    assert_eq!(get(&host, &mut task)["status"], "failed");
+    let (mut host, task) = started(&host());
+    host.advance(seconds(30));
+    host.health = Health::Down;
+    host.advance(seconds(44));
+    assert_eq!(get(&mut host.restarted(), &task)["status"], "working");
+    host.advance(seconds(1));
+    host.health = Health::Up;
+    assert_eq!(get(&mut host, &task)["status"], "failed");
+    host.finish(0, done());
+    assert_eq!(get(&mut host, &task)["status"], "failed");
 }
 
 #[test]
 fn a_tasks_input_keys_are_never_reused() {
-    let host = host();
-    let (mut exchange, mut task) = started(&host);
-    let mut ask = |task: &mut Task| {
-        end(
-            &host,
-            &mut exchange,
-            task,
-            Outcome::InputRequired(InputRequired::new([("r", InputRequest::roots())])),
-        );
-        let key = get(&host, task)["inputRequests"]
-            .as_object()
-            .unwrap()
-            .keys()
-            .next()
-            .unwrap()
-            .clone();
-        send(&host, task, "tasks/update", json!({ "r": { "roots": [] } }));
-        assert!(!task.resume(&mut exchange, host.now()));
-        send(
-            &host,
-            task,
-            "tasks/update",
-            json!({ &key: { "roots": [] } }),
-        );
-        assert!(task.resume(&mut exchange, host.now()));
-        assert!(
-            exchange
-                .invocation()
-                .answers()
-                .require([("r", InputRequest::roots())])
-                .is_ok()
-        );
+    let pair = host();
+    let (mut host, task) = started(&pair);
+    let roots = || [("r", InputRequest::roots())];
+    let mut ask = |run: usize| {
+        host.finish(run, Outcome::InputRequired(InputRequired::new(roots())));
+        let requests = get(&mut host, &task)["inputRequests"].take();
+        let key = requests.as_object().unwrap().keys().next().unwrap().clone();
+        for (key, runs) in [("r", run + 1), (&key, run + 2)] {
+            let params = json!({ "taskId": task, "inputResponses": { key: { "roots": [] } } });
+            pair.request("tasks/update", params).to(&mut host);
+            assert_eq!(host.handlers().len(), runs);
+        }
+        let answers = host.handlers()[run + 1].invocation.answers();
+        assert!(answers.require(roots()).is_ok());
         key
     };
-    assert_ne!(ask(&mut task), ask(&mut task));
+    assert_ne!(ask(0), ask(1));
+}
+
+#[test]
+fn a_result_outlasts_a_short_outage_of_the_store() {
+    let (mut host, task) = started(&host());
+    host.health = Health::Down;
+    host.finish(0, done());
+    host.advance(seconds(20));
+    host.health = Health::Unsure;
+    host.advance(seconds(1));
+    assert_eq!(get(&mut host, &task)["status"], "completed");
+    assert!(host.is_idle());
+}
+
+#[test]
+fn a_client_waits_for_the_result_if_the_store_does_not_take_the_task() {
+    let mut host = host().call("may", json!({})).started();
+    host.health = Health::Slow;
+    host.become_task(0);
+    host.finish(0, done());
+    host.answer(Health::Down);
+    assert_eq!(host.got(0).result()["content"][0]["text"], "done");
+    assert!(host.is_idle());
+}
+
+#[test]
+fn a_task_is_dropped_and_fails_at_the_task_timeout() {
+    let (mut host, task) = started(&host().limited(|limits| limits.task_timeout = seconds(400)));
+    host.advance(seconds(399));
+    assert!(host.handlers()[0].is_running);
+    host.advance(seconds(1));
+    assert!(host.handlers()[0].dropped.is_some());
+    assert!(
+        get(&mut host, &task)["statusMessage"]
+            .to_string()
+            .contains("limit of 400s")
+    );
+}
+
+#[test]
+fn past_task_bytes_a_user_gets_no_task_and_the_largest_holder_loses_a_result() {
+    let pair = host().limited(|limits| limits.task_bytes = 10_000);
+    let (bo, mut host) = (pair.by(user("bo", &["write"])), pair.restarted());
+    let mut run = |pair: &Pair, bytes| {
+        let (connection, handler) = (
+            pair.call("may", json!({})).to(&mut host),
+            host.handlers().len() - 1,
+        );
+        host.become_task(handler);
+        host.finish(handler, Outcome::Tool(ToolResult::text("x".repeat(bytes))));
+        host.got(connection).result()["taskId"].take()
+    };
+    let (large, none, small) = (run(&pair, 6_000), run(&pair, 1), run(&bo, 3_000));
+    assert!(large.is_string() && none.is_null());
+    assert_eq!(
+        about(&pair, &large, "tasks/get").at(&mut host).error().1,
+        -32602
+    );
+    assert_eq!(
+        about(&bo, &small, "tasks/get").at(&mut host).result()["status"],
+        "completed"
+    );
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ::http::{Request, Response};
 use bytes::Bytes;
 use mcp_protocol::{
-    Catalog, Tool, Version,
+    Caller, Catalog, Tool, Version,
     testing::{
         Client, Clock, Host, Message, Operation, Oracle, SeededEntropy, Transcript, check_response,
         read_json, sample,
@@ -83,11 +83,12 @@ fn the_client_mirrors_parameters_and_answers_each_round() {
 }
 
 #[test]
-fn a_host_without_streams_tells_the_model_why_it_cannot_ask() {
-    let response = play(
-        &mut connected(Version::V2025_11_25),
-        Message::Call(0, [0; 12]),
-    );
+fn a_client_without_streams_is_told_why_it_cannot_be_asked() {
+    let mut pair = connected(Version::V2025_11_25);
+    pair.1
+        .headers
+        .insert("accept", "application/json".parse().unwrap());
+    let response = play(&mut pair, Message::Call(0, [0; 12]));
     assert_eq!(failure(&response)["code"], "INPUT_UNAVAILABLE");
 }
 
@@ -201,7 +202,7 @@ fn the_oracle_catches_a_server_that_is_too_lax() {
     let passes = |tool, arguments| {
         let request = pair.client.clone().call(tool, arguments);
         let mut verdict = None;
-        pair.host.clone().serve(&request, |call| {
+        pair.restarted().serve(&request, |call| {
             verdict = Some(oracle.check_call(call, Some(request.headers())));
             sample::run(call)
         });
@@ -213,4 +214,32 @@ fn the_oracle_catches_a_server_that_is_too_lax() {
 
     let lists = |name| oracle.check_list(&json!({ "tools": [{ "name": name }] }), &pair.caller);
     assert!(lists("echo").is_ok() && lists("report").is_err());
+    let report = json!({ "tools": [{ "name": "report" }] });
+    assert!(oracle.check_list(&report, &Caller::anonymous(URL)).is_err());
+    assert!(
+        oracle
+            .check_list(&report, &Caller::unrestricted(URL))
+            .is_ok()
+    );
+}
+
+#[test]
+fn the_oracle_checks_formats_as_the_server_does() {
+    let schema = object(json!({ "day": { "format": "date" }, "to": { "format": "email" } }));
+    let definitions = || catalog().tool(Tool::new("t", schema.clone()));
+    let (oracle, pair) = (
+        Oracle::new(&definitions()).unwrap(),
+        Pair::new(definitions()),
+    );
+    for (arguments, fits) in [
+        (
+            json!({ "day": "2027-01-15", "to": "jürgen@example.test" }),
+            true,
+        ),
+        (json!({ "day": "tomorrow" }), false),
+        (json!({ "to": "nobody" }), false),
+    ] {
+        assert_eq!(oracle.fits("t", &arguments), fits, "{arguments}");
+        assert_eq!(pair.call("t", arguments).reached().is_some(), fits);
+    }
 }

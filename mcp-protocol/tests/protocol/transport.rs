@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use ::http::Method;
 use mcp_protocol::{http::*, *};
 use serde_json::json;
@@ -113,11 +111,16 @@ fn a_preflight_is_answered_and_refusals_expose_the_challenge() {
         (204, &asked.parse().unwrap())
     );
 
-    let (admission, _) = list(&host)
+    let (head, _) = list(&host)
         .header("origin", "https://other.example")
-        .handled()
-        .unwrap();
-    let got = Got::from(admission.respond(Refusal::Unauthorized.into()));
+        .request
+        .into_parts();
+    let admission = Admission::new(&host.server, &head, &host.url, &host.origins).unwrap();
+    let got = Got::from(
+        admission
+            .respond(Refusal::Unauthorized.into())
+            .map(Body::into_bytes),
+    );
     assert_eq!(
         (
             got.status,
@@ -230,51 +233,15 @@ fn a_public_url_is_an_origin() {
 }
 
 #[test]
-fn calls_past_the_rate_get_429_until_the_minute_is_over() {
-    let (host, mut meter) = (Pair::new(catalog()), Meter::default());
-    let limits = host.server.limits();
-    (0..6_000).for_each(|_| meter.call("grant", limits, host.now()).unwrap());
-    let refusal = meter
-        .call("grant", limits, host.now() + Duration::from_millis(20_500))
-        .unwrap_err();
-    let got = Got::from(
-        host.admission()
-            .respond(host.call("open", json!({})).exchange().refuse(refusal)),
-    );
-    assert_eq!(
-        (
-            got.status,
-            &got.json()["id"],
-            got.headers["retry-after"].as_bytes()
-        ),
-        (429, &json!(1), &b"40"[..])
-    );
-    assert_eq!(meter.call("another", limits, host.now()), Ok(()));
-    // A request is timed from its head, so one with a slow body is counted out of order.
-    let earlier = |seconds: u64| Timestamp::from_millis(host.now().as_millis() - seconds * 1_000);
-    assert_eq!(meter.call("another", limits, earlier(59)), Ok(()));
-    assert!(meter.call("grant", limits, host.now()).is_err());
-    assert_eq!(
-        meter.call("grant", limits, host.now() + Duration::from_secs(60)),
-        Ok(())
-    );
-}
-
-#[test]
 fn stdio_serves_both_eras_a_line_at_a_time() {
-    let host = Pair::new(catalog());
-    let entropy = || host.entropy();
-    let (context, mut connection) = (
-        Context::new(&host.caller, host.now(), &entropy),
-        stdio::Connection::new([9; 16]),
-    );
-    let mut send = |line: serde_json::Value| match connection.handle(
-        &host.server,
-        &line.to_string().into(),
-        &context,
-    ) {
-        (Step::Reply(reply), listener) => (body(reply), listener.is_some()),
-        other => panic!("{other:?}"),
+    let (mut host, mut connection) = (Pair::new(catalog()).host, stdio::Connection::new([9; 16]));
+    // The reply, and whether a stream of changes has opened.
+    let mut send = |line: serde_json::Value| {
+        let number = host.send_line(&mut connection, &line.to_string().into());
+        (
+            host.messages(number).remove(0),
+            host.connections().len() > number + 1,
+        )
     };
     let meta = json!({ "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} });
     let modern =
@@ -286,5 +253,4 @@ fn stdio_serves_both_eras_a_line_at_a_time() {
     assert!(send(json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": { "protocolVersion": "2025-06-18" } })).1);
     assert_eq!(send(legacy).0["result"]["tools"][0]["name"], "open");
     assert_eq!(send(modern).0["result"]["resultType"], "complete");
-    assert_eq!(stdio::line(b"{\r\n}"), "{  }\n");
 }
