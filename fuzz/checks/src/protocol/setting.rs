@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use http::Request;
 use mcp_protocol::{
-    Catalog, CatalogBuilder, Invocation, Limits, Outcome, Prompt, Resource, ResourceContents,
+    Catalog, CatalogBuilder, Invocation, Outcome, Prompt, Resource, ResourceContents,
     ResourceTemplate, Tool, Version,
     http::Origins,
     testing::{Client, Host, Oracle, sample},
@@ -83,11 +83,11 @@ impl<'a> Setting<'a> {
             host.origins = Origins::Any;
         }
         if self.says("small") {
-            let mut limits = Limits::default();
-            (limits.request_bytes, limits.result_bytes, limits.uri_bytes) = (512, 400, 32);
-            (limits.json_depth, limits.batch_members) = (6, 3);
-            (limits.page_items, limits.subscriptions) = (2, 1);
-            host.server = host.server.with_limits(limits).unwrap();
+            host = host.limited(|limits| {
+                (limits.request_bytes, limits.result_bytes, limits.uri_bytes) = (512, 400, 32);
+                (limits.json_depth, limits.batch_members) = (6, 3);
+                (limits.page_items, limits.subscriptions) = (2, 1);
+            });
         }
         host
     }

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use mcp_protocol::{
-    Step, stdio,
-    testing::{Client, Host, SeededEntropy, Transcript, read_json, sample},
+    stdio,
+    testing::{Client, Host, SeededEntropy, Transcript, check_response, sample},
 };
 use serde_json::Value;
 
@@ -20,32 +20,47 @@ pub fn mcp_stdio(input: &[u8]) {
     for line in lines.split(|byte| *byte == b'\n').take(16) {
         let line = Bytes::copy_from_slice(line);
         host.entropy = SeededEntropy::new(0);
-        let (step, listener) = host.with_context(Some(connection.id()), |context| {
-            connection.handle(&host.server, &line, context)
-        });
+        let (first_run, number) = (
+            host.handlers().len(),
+            host.send_line(&mut connection, &line),
+        );
+        let is_listening = host.connections().len() > number + 1;
+        let (mut transcript, mut reading) = (Transcript::new(&line), Reading::new(&line));
+        let is_cancelled = (host.handlers()[first_run..].iter())
+            .any(|run| run.is_told_to_stop || run.dropped.is_some());
+        // A line may also answer the question of an earlier call, which then runs again.
+        for handler in first_run..host.handlers().len() {
+            let call = host.handlers()[handler].invocation.clone();
+            let outcome = run(&call, None);
+            if host.handlers()[handler].connection == number {
+                reading.note_call(&call, &outcome);
+            }
+            host.finish(handler, outcome);
+        }
+        let written = host.read_all(number);
         if line.trim_ascii().is_empty() {
-            assert!(matches!(step, Step::Reply(reply) if reply.clone().into_body().is_empty()));
+            assert!(written.is_empty());
             continue;
         }
 
-        let (mut transcript, mut reading) = (Transcript::new(&line), Reading::new(&line));
-        let reply = host.take(step, &mut |call| {
-            let outcome = run(call, None);
-            reading.note_call(call, &outcome);
-            outcome
-        });
-        let written = stdio::line(&reply.into_body().into_bytes());
-        let response = match written.is_empty() {
-            true => Value::Null,
-            false => transcript.push_line(&written).unwrap(),
-        };
+        if is_cancelled {
+            // One member of a batch has cancelled another, which the reply leaves out.
+            assert!(line.trim_ascii().ends_with(b"]"));
+            continue;
+        }
+        let lines = written.split_inclusive(|byte| *byte == b'\n');
+        let response = lines.fold(Value::Null, |_, line| transcript.push_line(line).unwrap());
+        if response["method"].is_string() {
+            // It is a listener, or a call that waits for the client's answers.
+            continue;
+        }
         assert!(!transcript.is_waiting(), "{line:?} has no response");
         reading.check_response(&response, &written, host.server.limits());
         ORACLE
             .check_list(&response["result"], &host.caller)
             .unwrap();
         assert_eq!(
-            listener.is_some(),
+            is_listening,
             response["result"]["protocolVersion"].is_string()
         );
         if response["result"]["resultType"].is_string() {
@@ -56,8 +71,14 @@ pub fn mcp_stdio(input: &[u8]) {
 
 /// A 2026-07-28 result depends on neither the transport nor the lines before it.
 fn check_stateless(mut host: Host, client: &Client, line: Bytes, response: &Value) {
-    let over_http = host.serve(&client.mirrored(line), sample::run);
-    let over_http = read_json(over_http.body()).unwrap();
+    host.entropy = SeededEntropy::new(0);
+    let request = client.mirrored(line);
+    let over_http = host.serve(&request, sample::run);
+    let over_http = check_response(&request, &over_http)
+        .unwrap()
+        .pop()
+        .unwrap()
+        .message;
     // The client's headers repeat what it sent, and the server holds them against what it mended.
     assert!(
         over_http == *response || over_http["error"]["code"] == -32020,

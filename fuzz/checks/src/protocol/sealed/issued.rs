@@ -1,13 +1,10 @@
 //! Values that a client is given and brings back.
 
-use std::task::Poll;
-
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use bytes::Bytes;
 use http::{HeaderValue, Method, Request};
 use mcp_protocol::{
-    Caller, Exchange, Outbox, Reader, Step, Version,
-    http::Handled,
+    Caller, LogLevel, Version,
     testing::{Client, Host, forge, read_json},
 };
 use serde_json::{Value, json};
@@ -69,7 +66,8 @@ pub(super) fn state(mut host: Host, pattern: &[u8]) {
 /// Whatever state opens as, it is refused unless it is live, and the response is sound.
 pub(super) fn sealed(mut host: Host, plain: &[u8]) {
     let request = client(&mut host, MODERN).call("confirm", json!({}));
-    let state = forge::request_state(exchange(&host, &request).invocation(), plain, [0; 16]);
+    host.send(&request);
+    let state = forge::request_state(&host.handlers()[0].invocation, plain, [0; 16]);
     let response = confirm(&mut host, &json!({}), &state.into());
     if let Ok(Value::Object(state)) = read_json(plain) {
         let expires_at = state.get("expires_at").and_then(Value::as_u64);
@@ -102,7 +100,7 @@ pub(super) fn owner(mut host: Host, lines: &[u8]) {
     let lines = String::from_utf8_lossy(lines);
     let mut lines = lines.split('\n');
     let mut caller = || match (lines.next().unwrap_or_default(), lines.next()) {
-        (audience, Some("anyone") | None) => Caller::anonymous(audience),
+        (audience, Some("anyone") | None) => Caller::unrestricted(audience),
         (audience, Some(subject)) => Caller::user(audience, subject, Vec::new()),
     };
     let (owner, next) = (caller(), caller());
@@ -110,21 +108,15 @@ pub(super) fn owner(mut host: Host, lines: &[u8]) {
     host.caller = owner.clone();
     let (mut legacy, mut modern) = (client(&mut host, LEGACY), client(&mut host, MODERN));
     let state = confirm(&mut host, &json!({}), &Value::Null)["result"]["requestState"].take();
-    let call = exchange(&host, &modern.call("export", json!({})));
-    let mut task = call.task(host.clock.now(), &|| [1; 16]).unwrap();
+    let task = start_task(&mut host, &mut modern);
 
     host.caller = next.clone();
-    let Step::Task(cancel) = step(
-        &host,
-        &modern.request("tasks/cancel", json!({ "taskId": task.id() })),
-    ) else {
-        panic!("a task's own id is refused");
-    };
-    cancel.apply(Some(&mut task), host.clock.now());
+    let cancel = modern.request("tasks/cancel", json!({ "taskId": task }));
+    send(&mut host, &mut modern, cancel);
     let works = [
         pings(&mut host, &mut legacy),
         confirm(&mut host, &json!({}), &state)["error"].is_null(),
-        task.is_over(),
+        host.handlers()[0].is_told_to_stop,
     ];
     assert_eq!(works, [owner == next; 3]);
 }
@@ -163,41 +155,32 @@ pub(super) fn cursor(mut host: Host, text: &[u8]) {
 pub(super) fn event(mut host: Host, pattern: &[u8]) {
     let (mut own, stranger) = (client(&mut host, LEGACY), client(&mut host, LEGACY));
     let request = own.call("echo", json!({ "text": "a" }));
-    let admission = host.handle(&request).unwrap().0;
-    let mut outbox = admission.outbox(&exchange(&host, &request), [0x0a; 16]);
-    [b"1", b"2", b"3"]
-        .into_iter()
-        .for_each(|message| outbox.push(message));
-    let frames = drain(&mut outbox, Reader::FIRST);
+    let connection = host.send(&request);
+    (1..=3).for_each(|line| host.report(0, |call| call.log(LogLevel::Error, line.into())));
+    let frames = Vec::from_iter(std::iter::from_fn(|| host.read(connection)));
     let real = str::from_utf8(&frames[1]).unwrap().lines().next().unwrap();
     let real = real.strip_prefix("id: ").unwrap();
     let Ok(id) = HeaderValue::from_bytes(&alter(real.as_bytes(), pattern)) else {
         return;
     };
 
-    let resumption = |client: &Client| {
-        let mut request = client.post("");
-        *request.method_mut() = Method::GET;
+    // What the client is sent, if it takes the stream from the first connection.
+    let mut resume = |client: &Client| {
+        let mut request = get(client);
         request.headers_mut().insert("last-event-id", id.clone());
-        let Handled::Get { resume, .. } = host.handle(&request).unwrap().1 else {
-            panic!("a live session is refused");
-        };
-        resume.filter(|resume| Some(resume.stream()) == outbox.stream())
+        let resumed = host.send(&request);
+        let sent = host.read_all(resumed);
+        host.read(connection);
+        host.connections()[connection].is_closed.then_some(sent)
     };
-    assert_eq!(resumption(&stranger), None);
+    assert_eq!(resume(&stranger), None);
     let after = (id.to_str().ok()).and_then(|id| {
         id.strip_prefix(real.strip_suffix('1')?)?
             .parse::<u64>()
             .ok()
     });
-    assert_eq!(resumption(&own).is_some(), after.is_some(), "{id:?}");
-    if let (Some(resumption), Some(after)) = (resumption(&own), after) {
-        let reader = outbox.resume(resumption);
-        assert_eq!(
-            drain(&mut outbox, reader),
-            frames[after.min(3) as usize + 1..]
-        );
-    }
+    let rest = after.map(|after| frames[after.min(3) as usize + 1..].concat().into());
+    assert_eq!(resume(&own), rest, "{id:?}");
 }
 
 /// `real`, written over by `pattern`.
@@ -240,21 +223,15 @@ fn confirm(host: &mut Host, arguments: &Value, state: &Value) -> Value {
     send(host, &mut client, request)
 }
 
-fn drain(outbox: &mut Outbox, reader: Reader) -> Vec<Bytes> {
-    let next = || match outbox.poll_frame(reader) {
-        Poll::Ready(frame) => frame,
-        Poll::Pending => None,
-    };
-    std::iter::from_fn(next).collect()
+pub(super) fn get(client: &Client) -> Request<Bytes> {
+    let mut request = client.post("");
+    *request.method_mut() = Method::GET;
+    request
 }
 
-pub(super) fn step(host: &Host, request: &Request<Bytes>) -> Step {
-    host.handle(request).unwrap().1.into_step()
-}
-
-pub(super) fn exchange(host: &Host, request: &Request<Bytes>) -> Exchange {
-    match step(host, request) {
-        Step::Call(exchange) => *exchange,
-        other => panic!("no call: {other:?}"),
-    }
+/// Makes the host's first handler a task, and gives the task's id.
+pub(super) fn start_task(host: &mut Host, client: &mut Client) -> Value {
+    let connection = host.send(&client.call("export", json!({})));
+    host.become_task(0);
+    read_json(&host.read_all(connection)).unwrap()["result"]["taskId"].take()
 }

@@ -3,8 +3,6 @@
 mod issued;
 mod stored;
 
-use mcp_protocol::Limits;
-
 use super::setting::{FULL, Setting};
 
 /// The input is a line with a kind and the words of a setting, and then a payload.
@@ -34,8 +32,6 @@ pub fn mcp_sealed(input: &[u8]) {
         b"signal" => stored::signal,
         _ => return,
     };
-    let (mut host, mut limits) = (setting.host(&FULL), Limits::default());
-    limits.page_items = 2;
-    host.server = host.server.with_limits(limits).unwrap();
+    let host = setting.host(&FULL).limited(|limits| limits.page_items = 2);
     check(host, payload.trim_ascii_end());
 }

@@ -1,14 +1,13 @@
 //! Values that the host keeps or carries between replicas. They are trusted, but may be damaged.
 
-use http::Method;
 use mcp_protocol::{
-    Asked, Change, Finish, Heard, SessionRecord, Signal, Step, Task, Topic,
+    Change, Signal,
+    store::{Commit, Entry, Scan},
     testing::{Host, Transcript, read_json, sample},
 };
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::issued::{LEGACY, MODERN, exchange, step};
+use super::issued::{LEGACY, MODERN, get, start_task};
 use crate::protocol::{
     reading::depth,
     setting::{client, run, send},
@@ -16,136 +15,129 @@ use crate::protocol::{
 
 /// A record ends its session if it says so, and lets no stream follow what its caller cannot read.
 pub(super) fn record(mut host: Host, text: &[u8]) {
-    let Some((record, stored)) = read::<SessionRecord>(text) else {
+    let mut client = client(&mut host, LEGACY);
+    host.send(&client.request("logging/setLevel", json!({ "level": "info" })));
+    let Some(stored) = replace_record(&mut host, text) else {
         return;
     };
-    let mut client = client(&mut host, LEGACY);
-    let call = client.call("echo", json!({ "text": "a" }));
-    host.records
-        .insert(exchange(&host, &call).session().unwrap(), record.clone());
-    let served = send(&mut host, &mut client, call)["result"].is_object();
-    assert_eq!(served, stored["ended"] == false);
+    let request = client.call("echo", json!({ "text": "a" }));
+    let status = host.serve(&request, |call| run(call, None)).status();
+    if !host.errors.is_empty() {
+        return assert_eq!(status, 503);
+    }
+    assert_eq!(status, if stored["ended"] == true { 404 } else { 200 });
 
-    let mut get = client.post("");
-    *get.method_mut() = Method::GET;
-    let Step::Listen(mut listener) = step(&host, &get) else {
-        return assert!(!served);
-    };
-    assert_eq!(listener.catch_up(&record), Heard::Nothing);
+    let stream = host.send(&get(&client));
+    host.read_all(stream);
     for uri in stored["subscriptions"].as_array().unwrap() {
-        let change = Change::Resource(uri.as_str().unwrap().to_owned());
-        if let Heard::Frame(frame) = listener.handle_signal(&Signal::changed(change)) {
-            Transcript::listener().push_message(&frame).unwrap();
+        let signal = Signal::changed(Change::Resource(uri.as_str().unwrap().to_owned()));
+        host.with_endpoint(|endpoint, _, now| endpoint.notify(None, signal, now));
+        let events = Transcript::listener().push_events(&host.read_all(stream));
+        if !events.unwrap().is_empty() {
+            let mut fresh = host.restarted();
+            fresh.store = Default::default();
             let request = client.request("resources/subscribe", json!({ "uri": uri }));
-            assert!(
-                matches!(step(&host, &request), Step::Session(_)),
-                "{uri} is followed"
-            );
+            let response = send(&mut fresh, &mut client, request);
+            assert!(response["result"].is_object(), "{uri} is followed");
         }
     }
 }
 
 /// A task answers its owner alone, in sound JSON-RPC, and one that is over never changes.
 pub(super) fn task(mut host: Host, text: &[u8]) {
-    let Some((mut task, stored)) = read::<Task>(text) else {
+    let mut client = client(&mut host, MODERN);
+    let id = start_task(&mut host, &mut client);
+    let Some(stored) = replace_record(&mut host, text) else {
         return;
     };
-    let (mut client, now) = (client(&mut host, MODERN), host.clock.now());
-    let mut call = exchange(&host, &client.call("export", json!({})));
-    let own = stored["audience"] == Host::URL
+    let is_own = stored["audience"] == Host::URL
         && stored["subject"].as_str() == host.caller.subject()
-        && stored["scope"]
-            .as_str()
-            .is_none_or(|scope| host.caller.allows(scope))
-        && now < task.expires_at();
-    let was_over = task.is_over();
+        && (stored["scope"].as_str()).is_none_or(|scope| host.caller.allows(scope))
+        && stored["expires_at"].as_u64() > Some(host.clock.now().as_millis());
+    let is_live = |status: &Value| {
+        ["working", "input_required"]
+            .iter()
+            .any(|live| status == live || !status[live].is_null())
+    };
+    let may_change = is_own && is_live(&stored["status"]);
 
-    for method in ["tasks/get", "tasks/update", "tasks/cancel"] {
+    let (before, mut response) = (only_record(&host), Value::Null);
+    for method in ["tasks/get", "tasks/update", "tasks/cancel", "tasks/get"] {
         let answers = json!({ "roots.1": { "roots": [] } });
-        let params = json!({ "taskId": "0".repeat(32), "inputResponses": answers });
-        let request = client.request(method, params);
-        let Step::Task(step) = step(&host, &request) else {
-            panic!("a well-formed id is refused");
-        };
-        let before = json!(task);
-        let (reply, signal) = step.apply(Some(&mut task), now);
-        let reply = reply.into_body().into_bytes();
-        let response = Transcript::new(request.body())
-            .push_message(&reply)
-            .unwrap();
-        assert_eq!(response["result"].is_object(), own, "{response}");
-        assert!(
-            signal.is_some() || json!(task) == before,
-            "a change is not signalled"
+        let request = client.request(method, json!({ "taskId": id, "inputResponses": answers }));
+        response = send(&mut host, &mut client, request);
+        let is_readable = host.errors.is_empty();
+        assert_eq!(
+            response["result"].is_object(),
+            is_own && is_readable,
+            "{response}"
         );
-        assert!(signal.is_none() || (own && !was_over));
-        if task.resume(&mut call, now) {
-            run(call.invocation(), None);
-        }
     }
-    assert!(task.is_over() || !own);
+    assert!(!is_live(&response["result"]["status"]));
+    assert!(may_change || only_record(&host) == before);
+    // Whatever its runner finds in the record, it comes to an end.
+    host.advance(host.server.limits().task_timeout * 2);
+    assert!(host.is_idle());
 }
 
 /// A signal concerns its topic alone. `SESSION` and `ASKED` stand for the ids that a call waits on.
 pub(super) fn signal(mut host: Host, text: &[u8]) {
-    let (mut client, now) = (client(&mut host, LEGACY), host.clock.now());
-    let request = client.call("confirm", json!({}));
-    let call = exchange(&host, &request);
-    let (session, outcome) = (call.session().unwrap(), sample::run(call.invocation()));
-    let Finish::Ask(mut asking, frames) = call.finish(outcome, now, &|| host.entropy.draw()) else {
-        panic!("the call does not ask");
-    };
-    let mut get = client.post("");
-    *get.method_mut() = Method::GET;
-    let Step::Listen(mut listener) = step(&host, &get) else {
-        panic!("a live session is refused");
-    };
+    let mut client = client(&mut host, LEGACY);
+    let arrival = host.with_endpoint(|endpoint, server, _| endpoint.with_replicas(server));
+    host.start(arrival);
+    let (request, stream) = (client.call("confirm", json!({})), host.send(&get(&client)));
+    let session = read_json(&host.published[0]).unwrap()["signal"]["session"]["session"].take();
+    let (call, mut transcript) = (host.send(&request), Transcript::new(request.body()));
+    host.finish(0, sample::run(&host.handlers()[0].invocation));
+    let asked = transcript.push_events(&host.read_all(call)).unwrap();
+    host.read_all(stream);
 
-    let text = String::from_utf8_lossy(text).replace("SESSION", &json!(session).to_string());
-    for (line, frame) in text.lines().zip(frames.iter().cycle()).take(4) {
-        let line = line.replace("ASKED", &read_json(frame).unwrap()["id"].to_string());
-        let Some((signal, _)) = read::<Signal>(line.as_bytes()) else {
+    let text = String::from_utf8_lossy(text).replace("SESSION", &session.to_string());
+    for (line, asked) in text.lines().zip(asked[1..].iter().cycle()).take(4) {
+        let line = line.replace("ASKED", &asked.message["id"].to_string());
+        let Some(signal) =
+            carried(line.as_bytes()).and_then(|_| serde_json::from_str::<Signal>(&line).ok())
+        else {
             continue;
         };
-        let is_own = signal.topic() == Topic::Session(session);
-        match listener.handle_signal(&signal) {
-            Heard::Frame(frame) => {
-                assert_eq!(signal.topic(), Topic::Changes);
-                Transcript::listener().push_message(&frame).unwrap();
-            }
-            heard => assert!(is_own || heard == Heard::Nothing),
+        let signal = json!(signal);
+        let is_own = ["answer", "cancel", "session"]
+            .iter()
+            .any(|kind| signal[kind]["session"] == session);
+        let (message, runs) = (
+            json!({ "from": 0, "signal": signal }),
+            host.handlers().len(),
+        );
+        let was_closed = [call, stream].map(|number| host.connections()[number].is_closed);
+        host.with_endpoint(|endpoint, _, now| {
+            endpoint.handle_relayed(message.to_string().as_bytes(), now)
+        })
+        .unwrap();
+        if let Some(again) = host.handlers().get(runs) {
+            host.finish(runs, run(&again.invocation, None));
         }
-        let reply = match asking.handle_signal(&signal, now) {
-            Asked::Waiting(still) => {
-                asking = still;
-                continue;
-            }
-            Asked::Cancelled => return assert!(is_own),
-            Asked::Failed(reply) => reply,
-            Asked::Ready(call) => {
-                let outcome = run(call.invocation(), None);
-                call.finish(outcome, now, &|| [0; 16]).into_reply()
-            }
-        };
-        let reply = reply.into_body().into_bytes();
-        Transcript::new(request.body())
-            .push_message(&reply)
-            .unwrap();
-        return assert!(is_own);
+        let heard = Transcript::listener().push_events(&host.read_all(stream));
+        assert!(heard.unwrap().is_empty() || signal["changed"].is_object());
+        let sent = transcript.push_events(&host.read_all(call)).unwrap();
+        let is_closed = [call, stream].map(|number| host.connections()[number].is_closed);
+        assert!(is_own || (sent.is_empty() && is_closed == was_closed));
     }
 }
 
-/// The value in `text` and its stored form, which must read back as the same.
-fn read<T: Serialize + DeserializeOwned>(text: &[u8]) -> Option<(T, Value)> {
-    // Nothing is stored that a request could not have carried.
-    read_json(text).ok().filter(|value| depth(value) <= 100)?;
-    let value: T = serde_json::from_slice(text).ok()?;
-    let stored = serde_json::to_vec(&value).unwrap();
-    let again: T = serde_json::from_slice(&stored).unwrap();
-    let stored = read_json(&stored).unwrap();
-    assert_eq!(
-        read_json(&serde_json::to_vec(&again).unwrap()).unwrap(),
-        stored
-    );
-    Some((value, stored))
+/// The JSON in `text`, unless no request could have carried it.
+fn carried(text: &[u8]) -> Option<Value> {
+    read_json(text).ok().filter(|value| depth(value) <= 100)
+}
+
+fn only_record(host: &Host) -> Entry {
+    host.store.scan(&Scan::new("", 1)).remove(0)
+}
+
+/// Puts the object in `text` in place of the only record.
+fn replace_record(host: &mut Host, text: &[u8]) -> Option<Value> {
+    let stored = carried(text).filter(Value::is_object)?;
+    let value = [br#"{"format":1,"data":"#, text, b"}"].concat();
+    let commit = Commit::new().put(&only_record(host).key, value, None);
+    let _ = host.store.commit(commit);
+    Some(stored)
 }
