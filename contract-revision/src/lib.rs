@@ -47,6 +47,7 @@
 //!
 //! - `schemars` (default) derives schemas from Rust types. Without it, write them by hand with
 //!   [`Action::new`] or [`Handle::with_schema`].
+//! - `http` adds the module of that name, which serves the discovery documents and the manifest.
 //! - `testing` adds the module of that name: generated declarations and schemas, and checks of the
 //!   manifest that your framework makes of them.
 
@@ -60,6 +61,8 @@ mod diff;
 mod discovery;
 mod drift;
 mod handle;
+#[cfg(feature = "http")]
+pub mod http;
 mod item;
 mod json;
 mod manifest;

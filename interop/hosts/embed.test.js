@@ -113,6 +113,20 @@ test("embed lets a legacy client resume a call whose connection was cut", async 
   assert.deepEqual([reports, result.structuredContent.count, resumed.length], [[0, 1, 2, 3, 4], 0, 1]);
 });
 
+test("hello is built without OAuth, and the store adapters without MCP", async () => {
+  const tree = async (name) =>
+    (await run("cargo", ["tree", "--package", name, "--edges", "normal", "--prefix", "none"], { cwd: WORKSPACE })).stdout;
+  for (const [name, unwanted] of [
+    ["hello", /^(oauth-server|token-rotation|url) /m],
+    ["mcp-backend-sqlite", /^(mcp-backend|mcp-protocol-core) /m],
+    ["mcp-backend-postgres", /^(mcp-backend|mcp-protocol-core) /m],
+  ]) {
+    const crates = await tree(name);
+    assert.match(crates, /^mcp-foundation /m);
+    assert.doesNotMatch(crates, unwanted);
+  }
+});
+
 test("embed is built without the backend and without an async runtime", async () => {
   const { stdout } = await run("cargo", ["tree", "--package", "embed", "--prefix", "none"], { cwd: WORKSPACE });
   assert.match(stdout, /^mcp-protocol-core /m);

@@ -77,7 +77,7 @@
 //!     /// The error is a response too: one that the head of the request has settled.
 //!     fn serve(&mut self, request: Request<Bytes>) -> Result<Sent, Box<Response<Body>>> {
 //!         let (head, body) = request.into_parts();
-//!         self.url.check_host(&head)?;
+//!         mcp_protocol::http::check_host(&self.url, &head)?;
 //!         let admission = Admission::new(&self.server, &head, &self.url, &Origins::Own)?;
 //!         // To protect the server, check a token here and make a `Caller::user`.
 //!         let caller = Caller::unrestricted(self.url.as_str());
@@ -178,7 +178,8 @@
 //! # Features
 //!
 //! `testing`, off by default, adds the module `testing`: a client, generated inputs and invariants,
-//! with which to fuzz your own embedding.
+//! with which to fuzz your own embedding. `devtools` renders the
+//! [history of tool calls](endpoint::history) as a page.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -194,7 +195,7 @@ pub mod testing;
 mod transport;
 mod wire;
 
-pub use mcp_foundation::{Timestamp, store};
+pub use mcp_foundation::{KeyRing, Timestamp, store};
 
 pub use self::{
     catalog::{Catalog, CatalogBuilder, Filter, ItemKind},
@@ -206,8 +207,8 @@ pub use self::{
         Visibility,
     },
     server::{
-        Activity, ActivityOutcome, Completing, Context, Entropy, Invocation, KeyRing, Server,
-        Signal, TraceContext,
+        Activity, ActivityOutcome, Completing, Context, Entropy, Invocation, Server, Signal,
+        TraceContext,
     },
     transport::{http, stdio},
     wire::{Body, ConfigError, Limits, Refusal, Reply, Version},

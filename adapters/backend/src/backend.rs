@@ -10,16 +10,16 @@ use contract_revision::Contract;
 use http::request::Parts;
 use mcp_protocol::{
     Activity, Signal,
-    http::{Origins, PublicUrl},
+    http::{Origins, PublicUrl, Routes},
 };
 
 use crate::{
     BuildError, Catalog, Shareable, Tenant,
-    access::Access,
+    authentication::Authenticator,
     call::Hook,
     catalog::{Compiled, Filter, Identity},
     driver::Driver,
-    http::Routes,
+    http::Target,
     runtime::{lock, within},
     shared::Shared,
 };
@@ -35,25 +35,23 @@ pub struct Backend<S = (), U = ()>(pub(crate) Arc<Inner<S, U>>);
 pub(crate) struct Inner<S, U> {
     pub(crate) shared: Arc<Shared>,
     pub(crate) state: S,
-    pub(crate) access: Access<U>,
+    pub(crate) authenticator: Box<dyn Authenticator<U>>,
+    pub(crate) is_protected: bool,
     pub(crate) hook: Option<Hook<S, U>>,
     pub(crate) filters: Vec<Box<dyn Filter<U>>>,
     pub(crate) compiled: RwLock<Arc<Compiled<S, U>>>,
     /// Keeps one swap from undoing another, without holding up requests while it compiles.
     pub(crate) swapping: Mutex<()>,
     pub(crate) identity: Identity,
-    pub(crate) routes: Routes,
+    pub(crate) mcp_path: String,
+    pub(crate) routes: Routes<Target>,
     pub(crate) origins: Origins,
-    pub(crate) urls: Vec<PublicUrl>,
-    /// The single app, at each of `urls`.
-    pub(crate) sites: Vec<Tenant>,
+    /// The single app, at each of its public URLs.
+    pub(crate) tenants: Vec<Tenant>,
     pub(crate) peer_header: Option<http::HeaderName>,
-    pub(crate) tenants: Option<Box<dyn Tenants>>,
+    pub(crate) resolve_tenant: Option<Box<dyn Tenants>>,
     pub(crate) on_activity: Option<Box<dyn ActivitySink>>,
     pub(crate) history: Option<Arc<crate::activity::History>>,
-    pub(crate) mounts: crate::http::Mounts,
-    /// The keys of [`Services::sign`](crate::Services::sign).
-    pub(crate) signing: Arc<crate::KeyRing>,
 }
 
 pub(crate) trait Tenants: Fn(&Parts) -> Option<Tenant> + Shareable {}
@@ -75,12 +73,12 @@ impl<S, U> Backend<S, U> {
 
     /// The URL to give an MCP client.
     pub fn mcp_url(&self) -> String {
-        format!("{}{}", self.public_url(), self.0.routes.mcp())
+        self.0.tenants[0].url().join(&self.0.mcp_path)
     }
 
     /// The origin that it was built with.
     pub fn public_url(&self) -> &str {
-        self.0.sites[0].public_url()
+        self.0.tenants[0].public_url()
     }
 
     /// Changes the catalog while running, and tells this process's listeners which lists changed.
@@ -102,7 +100,8 @@ impl<S, U> Backend<S, U> {
         let new = Compiled::new(change(old.source.clone()), &self.0.identity, |catalog| {
             Ok(old.server.clone().with_catalog(catalog))
         })?;
-        self.0.access.check_scopes(&new)?;
+        #[cfg(feature = "oauth")]
+        crate::oauth::check_scopes(&*self.0.authenticator, &new)?;
         check_names(&old.contract, &new.contract)?;
         let new = Arc::new(new);
         *self
@@ -153,11 +152,10 @@ impl<S, U> Backend<S, U> {
 
     /// The tenant that a request's `Host` names.
     pub(crate) fn tenant(&self, head: &Parts) -> Option<Tenant> {
-        match &self.0.tenants {
-            Some(resolve) => resolve(head).filter(|tenant| {
-                PublicUrl::select(std::slice::from_ref(tenant.url()), head).is_some()
-            }),
-            None => Some(self.0.sites[PublicUrl::select(&self.0.urls, head)?].clone()),
+        match &self.0.resolve_tenant {
+            Some(resolve) => resolve(head)
+                .filter(|tenant| PublicUrl::select(std::slice::from_ref(tenant), head).is_some()),
+            None => PublicUrl::select(&self.0.tenants, head).cloned(),
         }
     }
 
@@ -181,8 +179,8 @@ impl<S, U> Backend<S, U> {
 /// Clients go on calling the names that they have listed, so no action that stays may change its own.
 fn check_names(old: &Contract, new: &Contract) -> Result<(), BuildError> {
     old.tools().try_for_each(|tool| match new.tool_name(&tool.action.path) {
-        Some(name) if name != tool.name => Err(BuildError::setting(
-            &format!("action `{}`", tool.action.path),
+        Some(name) if name != tool.name => Err(BuildError::new(
+            format!("action `{}`", tool.action.path),
             format!(
                 "its live tool `{}` would be renamed `{name}`, since an action whose path gives \
                  the same name was added or removed",

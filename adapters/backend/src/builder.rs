@@ -10,19 +10,18 @@ use contract_revision::DEFAULT_NAMESPACE;
 use http::request::Parts;
 use mcp_protocol::{
     Activity, CacheHint, Icon, Limits, Server,
-    http::{Origins, PublicUrl},
+    http::{Origins, PublicUrl, Routes},
 };
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Backend, BuildError, Call, Catalog, Declare, Handling, Item, KeyRing, Next, Output, Relay,
-    Runtime, Shareable, Tenant,
-    access::{App, Plan},
+    Backend, BuildError, Call, Catalog, Declare, Handling, Item, KeyRing, Mount, Next, Output,
+    Relay, Runtime, Shareable, Tenant,
+    authentication::{App, Authenticator, NoSignIn, Setup},
     backend::{ActivitySink, Inner, Tenants},
     call::{Hook, Running},
     catalog::{Compiled, Filter, Identity},
-    http::Routes,
-    keys::KeyGuard,
+    http::Target,
     shared::Shared,
     store::{MemoryStore, Store},
 };
@@ -44,7 +43,7 @@ use crate::{
 pub struct Builder<S = (), U = (), Stage = Filled> {
     pub(crate) settings: Settings,
     state: S,
-    access: Plan<U>,
+    authenticator: Box<dyn Setup<U>>,
     catalog: Catalog<S, U>,
     hook: Option<Hook<S, U>>,
     filters: Vec<Box<dyn Filter<U>>>,
@@ -75,7 +74,8 @@ pub(crate) struct Settings {
     on_activity: Option<Box<dyn ActivitySink>>,
     end_stale_sessions: bool,
     pub(crate) history: Option<Arc<crate::activity::History>>,
-    pub(crate) mounts: crate::http::Mounts,
+    pub(crate) mounts: Vec<(&'static str, Box<dyn Mount>)>,
+    pub(crate) is_protected: bool,
     /// The names of the settings that have been given.
     given: Vec<&'static str>,
     mistake: Option<BuildError>,
@@ -84,7 +84,7 @@ pub(crate) struct Settings {
 impl Settings {
     /// Notes a mistake, for [`Builder::build`] to report.
     pub(crate) fn refuse(&mut self, setting: &str, problem: &str) {
-        (self.mistake).get_or_insert(BuildError::setting(setting, problem));
+        (self.mistake).get_or_insert(BuildError::new(setting, problem));
     }
 
     /// Notes that `setting` is being given, which is a mistake the second time.
@@ -127,29 +127,30 @@ impl Backend {
             on_activity: None,
             end_stale_sessions: false,
             history: None,
-            mounts: Default::default(),
+            mounts: Vec::new(),
+            is_protected: false,
             given: Vec::new(),
             mistake: None,
         };
-        Builder::new(settings, (), Plan::public())
+        let public = |_: App<'_>| Ok(Box::new(NoSignIn) as Box<dyn Authenticator<()>>);
+        Builder::new(settings, (), Box::new(public))
     }
 }
 
 impl<U> Builder<(), U, Unfilled> {
     /// Gives every handler `state`, such as a database pool.
     pub fn state<S: Shareable, Stage>(self, state: S) -> Builder<S, U, Stage> {
-        self.retype(|(), access| (state, access))
+        Builder::new(self.settings, state, self.authenticator)
     }
 }
 
-impl<S, U> Builder<S, U, Unfilled> {
-    /// Changes the types that handlers see.
-    pub(crate) fn retype<T, V, Stage>(
-        self,
-        change: impl FnOnce(S, Plan<U>) -> (T, Plan<V>),
-    ) -> Builder<T, V, Stage> {
-        let (state, access) = change(self.state, self.access);
-        Builder::new(self.settings, state, access)
+#[cfg(feature = "oauth")]
+impl<S> Builder<S, (), Unfilled> {
+    /// Gives the app a sign-in, and with it the type of its users.
+    pub(crate) fn protect<U, Stage>(mut self, setup: impl Setup<U>) -> Builder<S, U, Stage> {
+        self.settings.claim("oauth or identity_provider");
+        self.settings.is_protected = true;
+        Builder::new(self.settings, self.state, Box::new(setup))
     }
 }
 
@@ -211,7 +212,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         let Self {
             settings,
             state,
-            access,
+            authenticator,
             catalog,
             hook,
             filters,
@@ -222,26 +223,28 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
         }
         let runtime = settings.runtime.or_else(crate::runtime::default);
         let runtime = runtime.ok_or_else(|| {
-            BuildError::setting("runtime", "set one, or switch on the `tokio` feature")
+            BuildError::new("runtime", "set one, or switch on the `tokio` feature")
         })?;
         if settings.tenants.is_some() && settings.urls.len() > 1 {
             let problem = "would be ignored beside `tenants`; give each `Tenant` its own URL";
-            return Err(BuildError::setting("public_url", problem));
+            return Err(BuildError::new("public_url", problem));
         }
         let has_lasting_keys = settings.keys.is_some();
-        let key_guard = KeyGuard::new(settings.keys.clone(), settings.store.is_some());
+        // A key that the backend draws differs at each start, and a store that it makes is its own.
+        let checks_keys = has_lasting_keys && settings.store.is_some();
         let keys = settings
             .keys
             .unwrap_or_else(|| KeyRing::new(runtime.random()));
-        let urls = parse_all(&settings.urls)?;
-        let origins =
-            match access.is_protected() || settings.origins.iter().any(|origin| origin == "*") {
-                true => Origins::Any,
-                false => Origins::Also(parse_all(&settings.origins)?),
-            };
+        let tenants = settings.urls.iter().map(|url| Tenant::single(url));
+        let tenants = tenants.collect::<Result<Vec<_>, _>>()?;
+        let origins = settings.origins.iter().map(|url| PublicUrl::parse(url));
+        let origins = match settings.is_protected || settings.origins.contains(&"*".into()) {
+            true => Origins::Any,
+            false => Origins::Also(origins.collect::<Result<_, _>>()?),
+        };
         let compiled = Compiled::new(catalog, &settings.identity, |catalog| {
             let mut server =
-                Server::new(catalog, keys.for_protocol()).with_limits(settings.limits.clone())?;
+                Server::new(catalog, keys.0.clone()).with_limits(settings.limits.clone())?;
             if settings.end_stale_sessions {
                 server = server.ending_stale_sessions();
             }
@@ -250,48 +253,65 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
             }
             Ok(server)
         })?;
-        let routes = Routes::new(&settings.identity.namespace, settings.mcp_path)?;
-        let sites: Vec<_> = urls.iter().cloned().map(Tenant::sole).collect();
-        let access = access.build(&App {
+        let namespace = &settings.identity.namespace;
+        let mcp_path = (settings.mcp_path).unwrap_or_else(|| format!("/__{namespace}/mcp"));
+        let (mcp_path, mut routes) = (mcp_path.trim_end_matches('/'), Routes::default());
+        routes.add("mcp_path", mcp_path, Target::Mcp)?;
+        for (document, path) in compiled.contract.publications() {
+            routes.add("mcp_path", &path, Target::Document(document))?;
+        }
+        for (name, mount) in settings.mounts {
+            let path = format!("/__{namespace}/{name}");
+            routes.add_below(&format!("mount `{name}`"), &path, Target::Mount(mount))?;
+        }
+        let authenticator = authenticator(App {
             contract: &compiled.contract,
-            mcp_path: routes.mcp(),
+            mcp_path,
             keys: &keys,
-            sites: &sites,
+            tenants: &tenants,
+            routes: &mut routes,
         })?;
-        access.check_scopes(&compiled)?;
+        #[cfg(feature = "oauth")]
+        crate::oauth::check_scopes(&*authenticator, &compiled)?;
         let store = settings
             .store
             .unwrap_or_else(|| Arc::new(MemoryStore::default()));
-        let shared = Shared::start(runtime, store, settings.relay, &compiled.server, key_guard);
+        let shared = Shared::start(
+            runtime,
+            store,
+            settings.relay,
+            &compiled.server,
+            keys,
+            checks_keys,
+        );
         Ok(Backend(Arc::new(Inner {
             shared,
             state,
-            access,
+            authenticator,
+            is_protected: settings.is_protected,
             hook,
             filters,
             compiled: RwLock::new(Arc::new(compiled)),
             swapping: Mutex::new(()),
             identity: settings.identity,
+            mcp_path: mcp_path.to_owned(),
             routes,
             origins,
-            sites,
-            urls,
+            tenants,
             peer_header: settings.peer_header,
-            tenants: settings.tenants,
+            resolve_tenant: settings.tenants,
             on_activity: settings.on_activity,
             history: settings.history,
-            mounts: settings.mounts,
-            signing: Arc::new(keys),
         })))
     }
 }
 
 impl<S, U, Stage> Builder<S, U, Stage> {
-    fn new(settings: Settings, state: S, access: Plan<U>) -> Self {
+    fn new(settings: Settings, state: S, authenticator: Box<dyn Setup<U>>) -> Self {
         Self {
             settings,
             state,
-            access,
+            authenticator,
             catalog: Catalog::default(),
             hook: None,
             filters: Vec::new(),
@@ -395,7 +415,7 @@ impl<S, U, Stage> Builder<S, U, Stage> {
     /// Sets the host's keys, which replicas must share. Without them each start draws its own. Legacy
     /// sessions outlive that, but signed links and calls that are waiting for input do not.
     pub fn keys(self, keys: KeyRing) -> Self {
-        if (self.settings.keys.as_ref()).is_some_and(|given| given.reveal() == keys.reveal()) {
+        if (self.settings.keys.as_ref()).is_some_and(|given| given.0 == keys.0) {
             return self;
         }
         self.set("keys", |settings| settings.keys = Some(keys))
@@ -430,10 +450,6 @@ impl<S, U, Stage> Builder<S, U, Stage> {
         self.settings.end_stale_sessions = true;
         self
     }
-}
-
-fn parse_all(urls: &[String]) -> Result<Vec<PublicUrl>, BuildError> {
-    urls.iter().map(|url| Ok(PublicUrl::parse(url)?)).collect()
 }
 
 impl<S, U, Stage> fmt::Debug for Builder<S, U, Stage> {

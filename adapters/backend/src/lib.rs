@@ -54,8 +54,8 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod access;
 pub mod activity;
+mod authentication;
 mod backend;
 mod builder;
 mod call;
@@ -69,19 +69,18 @@ mod keys;
 mod lines;
 #[cfg(feature = "oauth")]
 pub mod oauth;
-mod peer;
 mod runtime;
 mod services;
 mod shared;
 pub mod store;
-mod tenant;
 #[cfg(feature = "testing")]
 pub mod testing;
 
 pub use contract_revision::{Action, Contract, Kind, Mutation, Query, Step, Visibility, Workflow};
 #[cfg(feature = "views")]
 pub use mcp_apps as apps;
-pub use mcp_foundation::Relay;
+pub use mcp_foundation::http::{Peer, Route, Tenant};
+pub use mcp_foundation::{InvalidKey, KeyCheckError, Relay};
 pub use mcp_protocol::{
     Activity, ActivityOutcome, Annotations, Answer, Arguments, CacheHint, Capability, Change,
     Completing, Content, Elicited, Failure, Icon, InputRequest, InputRequired, Invocation,
@@ -96,10 +95,8 @@ pub use self::call::{Call, Direct, Handling, Next, Output, Shareable};
 pub use self::catalog::{Catalog, Declaration, Declare, Explicit, Item};
 pub use self::delegation::Delegation;
 pub use self::error::{BuildError, Error};
-pub use self::http::{Admitted, Body, Mount, Route};
-pub use self::keys::{InvalidKey, KeyCheckError, KeyRing};
+pub use self::http::{Admitted, Body, Mount};
+pub use self::keys::KeyRing;
 pub use self::lines::Connection;
-pub use self::peer::Peer;
 pub use self::runtime::{BoxFuture, MaybeSend, MaybeSync, Runtime};
 pub use self::services::Services;
-pub use self::tenant::Tenant;

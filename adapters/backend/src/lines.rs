@@ -37,7 +37,7 @@ impl<S: Shareable, U: Shareable + Clone> Backend<S, U> {
         Connection {
             backend: self.clone(),
             user,
-            caller: Caller::unrestricted(self.0.sites[0].audience()),
+            caller: Caller::unrestricted(self.0.tenants[0].audience()),
             protocol: stdio::Connection::new(self.shared().runtime.random()),
             ready: Default::default(),
             open: SelectAll::new(),

@@ -3,17 +3,15 @@
 use std::{fmt, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use hmac::{Hmac, KeyInit, Mac};
+use mcp_foundation::{Key, Secret};
 use mcp_protocol::Timestamp;
-use sha2::Sha256;
 
-use crate::{Backend, Call, Delegation, KeyRing, Tenant, shared::Shared, store::Store};
+use crate::{Backend, Call, Delegation, Tenant, shared::Shared, store::Store};
 
 /// A backend's store, clock, entropy and keys, as one tenant has them. It is cheap to clone.
 #[derive(Clone)]
 pub struct Services {
     shared: Arc<Shared>,
-    keys: Arc<KeyRing>,
     namespace: Arc<str>,
     tenant: Tenant,
     /// The grant behind the call that these were made for, with all the scopes of its token.
@@ -25,9 +23,8 @@ impl<S, U> Backend<S, U> {
     pub fn services(&self) -> Services {
         Services {
             shared: self.shared().clone(),
-            keys: self.0.signing.clone(),
             namespace: self.0.identity.namespace.as_str().into(),
-            tenant: self.0.sites[0].clone(),
+            tenant: self.0.tenants[0].clone(),
             caller: None,
         }
     }
@@ -84,33 +81,25 @@ impl Services {
     /// `payload`, readable by anyone, with a proof that this tenant issued it for `purpose`. The
     /// text is safe in a URL. It never expires, so put a deadline in the payload.
     pub fn sign(&self, purpose: &str, payload: &[u8]) -> String {
-        let tag = self
-            .mac(self.keys.current(), purpose, payload)
-            .finalize()
-            .into_bytes();
-        BASE64.encode([payload, &tag].concat())
+        let tag = self.tag(self.shared.keys.0.current(), purpose, payload);
+        BASE64.encode([payload, tag.bytes()].concat())
     }
 
     /// The payload of `signed`, if [`sign`](Self::sign) made it under any key of the ring.
     pub fn verify(&self, purpose: &str, signed: &str) -> Option<Vec<u8>> {
         let bytes = BASE64.decode(signed).ok()?;
         let (payload, tag) = bytes.split_last_chunk::<32>()?;
-        let mut keys = std::iter::once(self.keys.current()).chain(self.keys.older());
-        keys.any(|key| self.mac(key, purpose, payload).verify_slice(tag).is_ok())
-            .then(|| payload.to_vec())
+        let is_signer = |key| self.tag(key, purpose, payload) == Secret::new(*tag);
+        (self.shared.keys.0.iter().any(is_signer)).then(|| payload.to_vec())
     }
 
     /// The host's key only ever keys the derivation of another.
-    fn mac(&self, host_key: &[u8; 32], purpose: &str, payload: &[u8]) -> Hmac<Sha256> {
-        let keyed = |key: &[u8]| {
-            Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length")
-        };
-        let mut derivation = keyed(host_key);
-        for part in ["mcp-backend signature 1", &self.tenant.audience(), purpose] {
-            derivation.update(&(part.len() as u64).to_be_bytes());
-            derivation.update(part.as_bytes());
-        }
-        keyed(&derivation.finalize().into_bytes()).chain_update(payload)
+    fn tag(&self, host_key: &Key, purpose: &str, payload: &[u8]) -> Secret {
+        let audience = self.tenant.audience();
+        let parts = [audience.as_bytes(), purpose.as_bytes()];
+        host_key
+            .sign("mcp-backend signature 1", &parts)
+            .tag(payload)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::{
     Arc, Mutex, MutexGuard, Weak,
-    atomic::{AtomicU64, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use mcp_protocol::{Limits, Server, Signal, Timestamp, endpoint::Endpoint};
 
-use crate::{Relay, Runtime, driver::Driver, keys::KeyGuard, runtime::lock, store::Store};
+use crate::store::{Store, records};
+use crate::{KeyRing, Relay, Runtime, driver::Driver, runtime::lock};
 
 const SWEEP_PERIOD_MS: u64 = 60_000;
 const SWEEP_BATCH: usize = 1_000;
@@ -20,7 +21,9 @@ pub(crate) struct Shared {
     endpoint: Mutex<Endpoint>,
     /// Sets the keys of this process's activity events apart from the others'.
     pub(crate) replica: u64,
-    key_guard: KeyGuard,
+    pub(crate) keys: KeyRing,
+    /// Whether the keys have passed [`KeyRing::check`], or `None` if they need no check.
+    keys_passed: Option<AtomicBool>,
     next_sweep: AtomicU64,
 }
 
@@ -30,7 +33,8 @@ impl Shared {
         store: Arc<dyn Store>,
         relay: Option<Arc<dyn Relay>>,
         server: &Server,
-        key_guard: KeyGuard,
+        keys: KeyRing,
+        checks_keys: bool,
     ) -> Arc<Self> {
         let shared = Arc::new(Self {
             endpoint: Mutex::new(Endpoint::new(server, runtime.random())),
@@ -39,7 +43,8 @@ impl Shared {
             store,
             relay,
             limits: server.limits().clone(),
-            key_guard,
+            keys,
+            keys_passed: checks_keys.then(AtomicBool::default),
             next_sweep: AtomicU64::new(0),
         });
         if let Some(relay) = shared.relay.clone() {
@@ -98,8 +103,19 @@ impl Shared {
     }
 
     /// Whether this replica's host key is known to be the one that the store is used with.
-    pub(crate) fn has_right_key(&self) -> impl Future<Output = bool> {
-        self.key_guard.admits(&*self.store)
+    /// Building cannot check that, because it does not wait for the store. Only success is
+    /// remembered, so a replica recovers by itself once the store is back or its record is fixed.
+    pub(crate) async fn has_right_key(&self) -> bool {
+        let unchecked = |passed: &&AtomicBool| !passed.load(Ordering::Relaxed);
+        let Some(passed) = self.keys_passed.as_ref().filter(unchecked) else {
+            return true;
+        };
+        // Boxed, so that the check adds nothing to the size of a request's future.
+        match Box::pin(self.keys.check(&*self.store)).await {
+            Ok(()) => passed.store(true, Ordering::Relaxed),
+            Err(error) => tracing::error!(%error, "a request was refused"),
+        }
+        passed.load(Ordering::Relaxed)
     }
 
     /// Removes expired records in the background, at most once a minute. Requests call this, since
@@ -114,11 +130,19 @@ impl Shared {
         {
             return;
         }
-        if let Some(renewal) = self.key_guard.renewal(&self.store) {
-            self.runtime.spawn(Box::pin(renewal));
-        }
-        let store = self.store.clone();
+        let passed =
+            (self.keys_passed.as_ref()).is_some_and(|passed| passed.load(Ordering::Relaxed));
+        let (store, keys) = (self.store.clone(), self.keys.0.clone());
         self.runtime.spawn(Box::pin(async move {
+            let (key, renew) = (mcp_foundation::KeyRing::RECORD, |stored: &mut _| {
+                keys.renew_record(stored)
+            });
+            if passed
+                && keys.iter().count() > 1
+                && let Err(error) = records::update(&*store, key, renew).await
+            {
+                tracing::warn!(%error, "the host key's record was not renewed");
+            }
             loop {
                 match store.remove_expired(now, SWEEP_BATCH).await {
                     Ok(SWEEP_BATCH..) => {}

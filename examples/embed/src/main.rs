@@ -25,7 +25,7 @@ use http::{Request, Response, StatusCode};
 use mcp_protocol::{
     Body, Limits, Refusal, Timestamp,
     endpoint::{Endpoint, RequestBody},
-    http::PublicUrl,
+    http::check_host,
 };
 use oauth_server::{Config, KeyRing, Rotation, Tenant, store::Table};
 
@@ -57,7 +57,6 @@ struct Options {
 }
 
 struct App {
-    url: PublicUrl,
     tenant: Tenant,
     mcp: mcp_protocol::Server,
     endpoint: Mutex<Endpoint>,
@@ -77,10 +76,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut limits = Limits::default();
     limits.call_timeout = Duration::from_secs(options.call_timeout);
     limits.calls_per_minute = options.calls_per_minute;
-    let mcp = mcp_protocol::Server::new(counter::catalog()?, mcp_protocol::KeyRing::new(key))
-        .with_limits(limits)?;
+    let mcp =
+        mcp_protocol::Server::new(counter::catalog()?, KeyRing::new(key)).with_limits(limits)?;
     let app = App {
-        url: PublicUrl::parse(&origin)?,
         tenant: Tenant::single(&origin)?,
         endpoint: Mutex::new(Endpoint::new(&mcp, random())),
         mcp,
@@ -109,7 +107,7 @@ impl App {
         let (head, mut body) = connection.receive()?;
         let path = head.uri.path();
         self.store().remove_expired(now().as_millis(), 100);
-        if let Err(refusal) = self.url.check_host(&head) {
+        if let Err(refusal) = check_host(self.tenant.url(), &head) {
             connection.send(refusal.map(Body::into_bytes))?;
         } else if path.trim_end_matches('/') == MCP_PATH {
             self.serve_mcp(&head, &mut body, connection)?;

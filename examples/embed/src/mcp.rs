@@ -14,7 +14,6 @@ use mcp_protocol::{
     endpoint::{Action, Endpoint, Event, Job, Output, ResponseStream},
     http::{Admission, Head, MissingScope, Origins, session_key},
 };
-use oauth_server::Challenge;
 
 use crate::{App, connection::Connection, now, random};
 
@@ -38,7 +37,7 @@ impl App {
         connection: Connection<'_>,
     ) -> io::Result<()> {
         // A token protects this endpoint, so a page of any origin may call it.
-        let admission = match Admission::new(&self.mcp, head, &self.url, &Origins::Any) {
+        let admission = match Admission::new(&self.mcp, head, self.tenant.url(), &Origins::Any) {
             Ok(admission) => admission,
             Err(response) => return connection.send(response.map(Body::into_bytes)),
         };
@@ -167,17 +166,8 @@ impl Exchange<'_> {
 
     fn send(&self, mut response: Response<Body>) -> io::Result<()> {
         if let Some(MissingScope(needed)) = response.extensions_mut().remove() {
-            // A client asks for just the scopes that the challenge names, so name the held ones too.
-            let scopes = Vec::from_iter(
-                self.caller
-                    .scopes()
-                    .iter()
-                    .chain([&needed])
-                    .map(String::as_str),
-            );
-            let challenge = self
-                .app
-                .challenge(Challenge::InsufficientScope { scopes: &scopes });
+            let (resource, tenant) = (self.app.oauth.resource(), &self.app.tenant);
+            let challenge = resource.scope_challenge(tenant, self.caller.scopes(), &needed);
             response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
         }
         self.connection.send(response.map(Body::into_bytes))

@@ -66,7 +66,7 @@ impl App {
         })?;
         let scopes = Vec::from_iter(access.scopes);
         Ok(
-            Caller::user(self.url.as_str(), access.holder.subject, scopes)
+            Caller::user(self.tenant.audience(), access.holder.subject, scopes)
                 .counted_as(access.grant.to_string())
                 .until(Some(access.expires_at)),
         )

@@ -1,12 +1,14 @@
-//! Where a request came to, and from whom.
+//! Where a request came to and from whom, and the responses that every core writes alike.
 
 mod peer;
+mod response;
 mod routes;
 mod tenant;
 mod url;
 
 pub use self::{
     peer::Peer,
+    response::{respond, unavailable},
     routes::{Route, Routes},
     tenant::Tenant,
     url::PublicUrl,

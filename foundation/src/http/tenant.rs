@@ -28,7 +28,7 @@ struct Inner {
     url: PublicUrl,
     store_prefix: String,
     key_label: String,
-    audience: String,
+    audience: Arc<str>,
 }
 
 impl Tenant {
@@ -72,7 +72,7 @@ impl Tenant {
     ) -> Result<Self, ConfigError> {
         let url = PublicUrl::parse(public_url)?;
         Ok(Self(Arc::new(Inner {
-            audience: format!("{} {store_prefix} {key_label}", url.as_str()),
+            audience: format!("{} {store_prefix} {key_label}", url.as_str()).into(),
             url,
             store_prefix: store_prefix.to_owned(),
             key_label: key_label.to_owned(),
@@ -100,8 +100,8 @@ impl Tenant {
     }
 
     /// Names it among all tenants that share the host's keys. Signed values are bound to this.
-    pub fn audience(&self) -> &str {
-        &self.0.audience
+    pub fn audience(&self) -> Arc<str> {
+        self.0.audience.clone()
     }
 
     /// The store key of its record `id` of some `kind`.

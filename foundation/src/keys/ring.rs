@@ -1,6 +1,6 @@
 //! The host's keys, which never enter the store.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
@@ -19,7 +19,7 @@ use crate::{Secret, base64url};
 /// let keys = KeyRing::new(new).with_older(old);
 /// assert_eq!(keys.reveal().parse(), Ok(keys));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct KeyRing {
     current: Key,
     older: Vec<Key>,
@@ -99,6 +99,14 @@ impl FromStr for KeyRing {
             current: keys.next().ok_or(InvalidKey)??,
             older: keys.collect::<Result<_, _>>()?,
         })
+    }
+}
+
+impl fmt::Debug for KeyRing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyRing")
+            .field("keys", &self.iter().count())
+            .finish_non_exhaustive()
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path, process::Command, time::Instant};
 
 use crate::{Result, heading};
 
-const OURS: [&str; 7] = [
+const OURS: [&str; 8] = [
     "mcp-foundation",
     "token-rotation",
     "mcp-apps",

@@ -21,6 +21,7 @@ mod action;
 mod asking;
 mod call;
 mod change;
+pub mod history;
 mod job;
 mod lease;
 mod link;

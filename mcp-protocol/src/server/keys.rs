@@ -6,17 +6,18 @@ use aes_gcm::{Aes256Gcm, KeyInit, Nonce, aead::Aead};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use hkdf::Hkdf;
 use hmac::{Hmac, Mac};
+use mcp_foundation::KeyRing;
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
 const ID: usize = 4;
 const TAG: usize = 16;
 
-/// The keys behind session ids and request state. Replicas of one app need the same ones.
+/// The keys behind session ids and request state, one for each key of the host's ring.
 ///
 /// New values use the current key; values made under an older key keep working while it is listed.
 #[derive(Clone)]
-pub struct KeyRing {
+pub(crate) struct Keys {
     current: Key,
     older: Vec<Key>,
 }
@@ -28,21 +29,12 @@ struct Key {
     sealer: Hmac<Sha256>,
 }
 
-impl KeyRing {
-    /// A ring of one host key: 32 bytes from a secure generator. Its own keys are derived from
-    /// that, so other crates can be given the same one.
-    pub fn new(current: [u8; 32]) -> Self {
+impl Keys {
+    pub(crate) fn derive(ring: &KeyRing) -> Self {
         Self {
-            current: Key::derive(&Zeroizing::new(current)),
-            older: Vec::new(),
+            current: Key::derive(ring.current()),
+            older: ring.iter().skip(1).map(Key::derive).collect(),
         }
-    }
-
-    /// Adds a key that opens but no longer signs or seals.
-    #[must_use]
-    pub fn with_older(mut self, key: [u8; 32]) -> Self {
-        self.older.push(Key::derive(&Zeroizing::new(key)));
-        self
     }
 
     /// `key id ‖ payload ‖ tag`. The tag also covers `context`, which is not carried.
@@ -104,9 +96,9 @@ impl Key {
         clippy::expect_used,
         reason = "the lengths are constants that HKDF and HMAC accept"
     )]
-    fn derive(host_key: &[u8; 32]) -> Self {
+    fn derive(host_key: &mcp_foundation::Key) -> Self {
         let mut derived = Zeroizing::new([0; ID + 64]);
-        Hkdf::<Sha256>::new(None, host_key)
+        Hkdf::<Sha256>::new(None, host_key.secret().bytes())
             .expand(b"mcp-protocol 1", &mut *derived)
             .expect("a short output");
         let mac = |key| Hmac::new_from_slice(key).expect("any length");
@@ -138,8 +130,8 @@ fn decode<'a>(text: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     buffer.get(..length)
 }
 
-impl fmt::Debug for KeyRing {
+impl fmt::Debug for Keys {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("KeyRing").finish_non_exhaustive()
+        f.debug_struct("Keys").finish_non_exhaustive()
     }
 }

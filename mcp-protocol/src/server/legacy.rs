@@ -7,7 +7,7 @@ use super::{Dispatch, Link, Negotiated};
 use crate::{
     model::{Client, ClientCapabilities, LogLevel},
     server::{
-        Context, KeyRing, Server, Step,
+        Context, Keys, Server, Step,
         session::{Session, SessionChange, SessionId, SessionUpdate},
     },
     wire::{
@@ -133,7 +133,7 @@ impl Server {
         }))
     }
 
-    pub(crate) fn session_keys(&self) -> &KeyRing {
+    pub(crate) fn session_keys(&self) -> &Keys {
         self.0.public_session_key.as_ref().unwrap_or(self.keys())
     }
 

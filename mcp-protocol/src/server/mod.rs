@@ -22,15 +22,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub(crate) use self::keys::Keys;
 pub(crate) use self::route::Link;
 use self::route::{Dispatch, Negotiated};
 pub use self::{
     activity::{Activity, ActivityOutcome},
     context::{Context, Entropy},
     invocation::{Completing, Invocation, TraceContext},
-    keys::KeyRing,
     signal::Signal,
 };
+use mcp_foundation::KeyRing;
+
 use crate::{
     catalog::{Catalog, Stamp},
     server::{exchange::Exchange, listener::Listener, session::SessionUpdate, task::TaskRequest},
@@ -46,9 +48,9 @@ pub struct Server(Arc<Settings>);
 #[derive(Clone, Debug)]
 struct Settings {
     catalog: Catalog,
-    keys: KeyRing,
+    keys: Keys,
     /// Signs session ids in place of `keys`, if those end with the process. It is no secret.
-    public_session_key: Option<KeyRing>,
+    public_session_key: Option<Keys>,
     limits: Limits,
     sessions_outlive_contract: bool,
 }
@@ -83,6 +85,7 @@ impl From<Reply> for Step {
 impl Server {
     /// A server with the default limits.
     pub fn new(catalog: Catalog, keys: KeyRing) -> Self {
+        let keys = Keys::derive(&keys);
         Self(Arc::new(Settings {
             catalog,
             keys,
@@ -123,7 +126,7 @@ impl Server {
     /// client that makes one up gets only what `initialize` would have given it. It cannot name
     /// another user's session, and request state is still sealed with the real keys.
     pub fn with_ephemeral_keys(mut self) -> Self {
-        Arc::make_mut(&mut self.0).public_session_key = Some(KeyRing::new([0; 32]));
+        Arc::make_mut(&mut self.0).public_session_key = Some(Keys::derive(&KeyRing::new([0; 32])));
         self
     }
 
@@ -137,7 +140,7 @@ impl Server {
         &self.0.limits
     }
 
-    pub(crate) fn keys(&self) -> &KeyRing {
+    pub(crate) fn keys(&self) -> &Keys {
         &self.0.keys
     }
 

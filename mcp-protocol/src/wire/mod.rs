@@ -1,7 +1,6 @@
 //! JSON-RPC as bytes: the one scan of a message, replies, errors, versions and limits.
 
 pub(crate) mod document;
-pub(crate) mod error;
 pub(crate) mod escape;
 pub(crate) mod headers;
 pub(crate) mod hex;
@@ -16,9 +15,9 @@ pub(crate) mod time;
 pub(crate) mod version;
 
 pub use self::{
-    error::ConfigError,
     limits::Limits,
     refusal::Refusal,
     reply::{Body, Reply},
     version::Version,
 };
+pub use mcp_foundation::ConfigError;

@@ -3,11 +3,11 @@
 use http::{StatusCode, header};
 
 use crate::ConfigError;
-use crate::message::{Refusal, Response, reply};
+use crate::message::Refusal;
 use crate::store::StoreError;
 
 /// The host could not answer a question.
-pub type HostError = Box<dyn std::error::Error + Send + Sync>;
+pub type HostError = mcp_foundation::BoxError;
 
 /// A fault on the server's side, for its log. The client is told 503 and no more: a fault never
 /// looks like a bad token, and never revokes one.
@@ -35,12 +35,6 @@ impl From<StoreError> for Failure {
 }
 
 impl Failure {
-    /// The 503 for this fault, as an OAuth error that any origin may read. A client that gets
-    /// anything else from the token endpoint sends its user to sign in again.
-    pub fn response(&self) -> Response {
-        reply::cross_origin(self.refusal().json())
-    }
-
     pub(crate) fn refusal(&self) -> Refusal {
         Refusal::new(
             "temporarily_unavailable",

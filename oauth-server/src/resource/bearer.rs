@@ -69,11 +69,18 @@ impl From<StoreError> for BearerError {
 }
 
 impl BearerError {
+    /// The challenge that goes with a 401, or `None` if the answer is 503.
+    pub fn challenge(&self) -> Option<Challenge<'static>> {
+        match self {
+            Self::Missing => Some(Challenge::MissingToken),
+            Self::Invalid => Some(Challenge::InvalidToken),
+            Self::Unavailable(_) => None,
+        }
+    }
+
     pub(crate) fn response(&self, resource: &Resource, tenant: &Tenant) -> Response {
-        let challenge = match self {
-            Self::Missing => Challenge::MissingToken,
-            Self::Invalid => Challenge::InvalidToken,
-            Self::Unavailable(failure) => return failure.response(),
+        let Some(challenge) = self.challenge() else {
+            return mcp_foundation::http::unavailable();
         };
         let mut response = reply::empty(StatusCode::UNAUTHORIZED);
         let challenge = resource.challenge(tenant, challenge);

@@ -170,6 +170,13 @@ impl Resource {
         ))
     }
 
+    /// The challenge for a token that has the scopes `held` and lacks `needed`. A client asks for
+    /// just the scopes that this names, so it names the held ones too.
+    pub fn scope_challenge(&self, tenant: &Tenant, held: &[String], needed: &str) -> HeaderValue {
+        let scopes = Vec::from_iter(held.iter().map(String::as_str).chain([needed]));
+        self.challenge(tenant, Challenge::InsufficientScope { scopes: &scopes })
+    }
+
     pub(crate) fn is_at(&self, tenant: &Tenant, url: &str) -> bool {
         url.strip_prefix(tenant.public_url()) == Some(&self.path)
     }

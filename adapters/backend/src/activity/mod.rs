@@ -20,48 +20,20 @@
 //! # }
 //! ```
 
-mod event;
 mod history;
+
 #[cfg(feature = "devtools")]
-mod page;
+pub use mcp_protocol::endpoint::history::page::render;
+pub use mcp_protocol::endpoint::history::{Event, Filter, Retention};
 
-use std::time::Duration;
-
-pub use self::event::{Event, Filter};
 pub(crate) use self::history::History;
-#[cfg(feature = "devtools")]
-pub use self::page::render;
 use crate::{Backend, Builder, Tenant, store::StoreError};
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// How much history is kept, for each tenant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Retention {
-    /// The number of calls, up to 10,000. By default, 1,000.
-    pub calls: usize,
-    /// Their age, up to 30 days. By default, 7 days.
-    pub age: Duration,
-}
-
-impl Default for Retention {
-    fn default() -> Self {
-        Self {
-            calls: 1_000,
-            age: 7 * DAY,
-        }
-    }
-}
 
 impl<S, U, Stage> Builder<S, U, Stage> {
     /// Keeps a history of tool calls in the store, for [`Backend::activity`].
     pub fn keep_activity(mut self, retention: Retention) -> Self {
-        if !(1..=10_000).contains(&retention.calls)
-            || retention.age.is_zero()
-            || retention.age > 30 * DAY
-        {
-            let problem = "keeps 1 to 10,000 calls, for more than no time and at most 30 days";
-            self.settings.refuse("keep_activity", problem);
+        if let Err(mistake) = retention.check("keep_activity") {
+            self.settings.refuse(&mistake.field, &mistake.problem);
         }
         self.set("keep_activity", |settings| {
             settings.history = Some(History::new(retention))
@@ -76,7 +48,7 @@ impl<S, U> Backend<S, U> {
     /// # Errors
     /// If the store cannot be read.
     pub async fn activity(&self, filter: &Filter) -> Result<Vec<Event>, StoreError> {
-        self.activity_of(&self.0.sites[0], filter).await
+        self.activity_of(&self.0.tenants[0], filter).await
     }
 
     /// [`activity`](Self::activity), for one of many tenants.
@@ -91,8 +63,26 @@ impl<S, U> Backend<S, U> {
         let Some(history) = &self.0.history else {
             return Ok(Vec::new());
         };
-        let mut events = history.read(self.shared(), tenant).await?;
+        history.flush(self.shared()).await;
+        let mut events = history.prune(self.shared(), tenant.store_prefix()).await?;
         events.retain(|event| filter.admits(event));
         Ok(events)
+    }
+
+    /// Answers a request for the activity page of a single app. Its query may hold `tool`,
+    /// `outcome`, `scope` and `since`.
+    ///
+    /// **The page asks for no sign-in.** Serve it only from a listener that is bound to loopback.
+    /// It refuses any other `Host`, so that no web page can reach it by rebinding a name.
+    #[cfg(feature = "devtools")]
+    pub async fn activity_page(&self, head: &http::request::Parts) -> http::Response<bytes::Bytes> {
+        use mcp_protocol::endpoint::history::page;
+
+        let (name, kept) = (&self.0.identity.server.name, self.0.history.is_some());
+        let response = match page::read_request(head) {
+            Ok(filter) => page::serve(name, kept, &filter, self.activity(&filter).await),
+            Err(refusal) => *refusal,
+        };
+        response.map(Into::into)
     }
 }

@@ -46,7 +46,7 @@ impl<S: Shareable, U: Shareable> RequestContext<S, U> {
         Self {
             backend: backend.clone(),
             compiled: backend.compiled(),
-            tenant: backend.0.sites[0].clone(),
+            tenant: backend.0.tenants[0].clone(),
             user,
             extensions: Extensions::new(),
             grant_key: None,

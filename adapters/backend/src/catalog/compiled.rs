@@ -87,8 +87,8 @@ impl<S, U> Compiled<S, U> {
         add(ItemKind::Resource, actions.uri(), Some(&handler));
         listed = listed.resource(actions);
         if let Some(of) = completions.into_keys().min() {
-            return Err(BuildError::setting(
-                &format!("completion of `{of}`"),
+            return Err(BuildError::new(
+                format!("completion of `{of}`"),
                 "there is no such prompt or template",
             ));
         }
@@ -115,7 +115,7 @@ impl<S, U> Compiled<S, U> {
                 }
                 None => Validation::Internal(
                     Schema::with_type(&action.input_schema, parts.argument_type).map_err(
-                        |error| BuildError::setting(&format!("action `{}`", action.path), error),
+                        |error| BuildError::new(format!("action `{}`", action.path), error),
                     )?,
                 ),
             };

@@ -162,7 +162,7 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
             let problem =
                 "there is no such item; name an action by its path, not by its tool's name";
             self.mistake
-                .get_or_insert(BuildError::setting(&format!("remove `{key}`"), problem));
+                .get_or_insert(BuildError::new(format!("remove `{key}`"), problem));
         }
         self
     }
@@ -179,8 +179,7 @@ impl<S: Shareable, U: Shareable> Catalog<S, U> {
         match input_schema::<A>() {
             Ok(schema) => set(item, schema),
             Err(problem) => {
-                self.mistake
-                    .get_or_insert(BuildError::setting(name, problem));
+                self.mistake.get_or_insert(BuildError::new(name, problem));
                 item
             }
         }

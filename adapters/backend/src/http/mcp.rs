@@ -6,14 +6,14 @@ use http::{Response, header::WWW_AUTHENTICATE, request::Parts};
 use mcp_protocol::{
     Timestamp,
     endpoint::RequestBody,
-    http::{Admission, MissingScope, session_key},
+    http::{Admission, session_key},
 };
 use tracing::Instrument;
 
 use super::{Body, read::read};
 use crate::{
     Backend, Shareable, Tenant,
-    access::{Authenticated, Denied},
+    authentication::Authenticated,
     call::{RequestContext, span},
     driver::{self, Driver},
 };
@@ -50,18 +50,20 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         };
         let respond = |reply| admission.respond(reply).map(Body::from);
         let session_key = session_key(head, tenant.store_prefix());
+        let mut attempt = self.attempt(&tenant, head, now);
+        attempt.session_key = session_key.as_ref();
         let Authenticated {
             user,
             caller,
             grant_key,
             session,
-        } = match self.authenticate(&tenant, head, session_key, now).await {
+        } = match self.authenticate(attempt).await {
             Ok(authenticated) => authenticated,
-            Err(Denied { refusal, challenge }) => {
-                let mut response = respond(refusal.into());
+            Err(denied) => {
+                let mut response = respond(denied.refusal().into());
                 response
                     .headers_mut()
-                    .extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));
+                    .extend(denied.0.map(|value| (WWW_AUTHENTICATE, value)));
                 return response;
             }
         };
@@ -88,7 +90,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         let job = request.with_context(&caller, session.as_ref(), now, |context| {
             checked.handle(&body, context)
         });
-        let mut response = match Driver::start(job, &request, now) {
+        let response = match Driver::start(job, &request, now) {
             driver::Response::Reply(reply) => respond(reply),
             driver::Response::Frames(mut frames) => {
                 let response = poll_fn(|cx| frames.poll_response(&admission, cx)).await;
@@ -100,12 +102,8 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
                 })
             }
         };
-        if let Some(MissingScope(needed)) = response.extensions_mut().remove() {
-            let challenge = self.scope_challenge(&request.tenant, &caller, &needed);
-            response
-                .headers_mut()
-                .extend(challenge.map(|value| (WWW_AUTHENTICATE, value)));
-        }
+        #[cfg(feature = "oauth")]
+        let response = self.with_scope_challenge(response, &request.tenant, &caller);
         response
     }
 }

@@ -1,6 +1,6 @@
 //! Routes that another crate adds to a backend, so that every adapter serves them too.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{Response, header::RETRY_AFTER, request::Parts};
@@ -10,9 +10,7 @@ use mcp_protocol::{
 };
 
 use super::read::read;
-use crate::{
-    Backend, Body, BoxFuture, Builder, Route, Services, Shareable, Tenant, shared::Shared,
-};
+use crate::{Backend, Body, BoxFuture, Builder, Services, Shareable, Tenant, shared::Shared};
 
 /// What serves the paths below `/__<namespace>/<name>/`; see [`Builder::mount`].
 ///
@@ -42,43 +40,15 @@ pub struct Admitted {
     pub body_bytes: usize,
 }
 
-#[derive(Default)]
-pub(crate) struct Mounts(BTreeMap<&'static str, Box<dyn Mount>>);
-
-impl Mounts {
-    pub(crate) fn routes(&self, namespace: &str) -> impl Iterator<Item = Route> {
-        self.0
-            .keys()
-            .map(move |name| Route::Below(format!("/__{namespace}/{name}/")))
-    }
-
-    /// The mount that `path` lies below, and the rest of the path.
-    pub(crate) fn at<'a>(&self, path: &'a str, namespace: &str) -> Option<(&dyn Mount, &'a str)> {
-        let below = path
-            .strip_prefix("/__")?
-            .strip_prefix(namespace)?
-            .strip_prefix('/')?;
-        let (name, rest) = below.split_once('/')?;
-        Some((&**self.0.get(name)?, rest))
-    }
-}
-
 impl<S, U, Stage> Builder<S, U, Stage> {
     /// Lets `mount` serve the paths below `/__<namespace>/<name>/`. `name` is in lower-case letters.
     pub fn mount(mut self, name: &'static str, mount: impl Mount) -> Self {
         let plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
-        if !plain
-            || ["mcp", "oauth"].contains(&name)
-            || self
-                .settings
-                .mounts
-                .0
-                .insert(name, Box::new(mount))
-                .is_some()
-        {
+        if !plain || ["mcp", "oauth"].contains(&name) {
             let problem = "needs a name in lower-case letters that nothing else has";
             self.settings.refuse(&format!("mount `{name}`"), problem);
         }
+        self.settings.mounts.push((name, Box::new(mount)));
         self
     }
 }

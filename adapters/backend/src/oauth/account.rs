@@ -1,9 +1,9 @@
-//! What the app can do to a user's grants.
+//! What the app can do to its users' grants.
 
-use oauth_server::{Context, Failure, Server, Step};
+use mcp_protocol::endpoint::UserRecords;
+use oauth_server::{Context, Failure, Server, Step, revoke_everyone};
 
-use super::erasure;
-use crate::{Backend, Shareable, Tenant};
+use crate::{Backend, Shareable, Tenant, store::records::delete_matching};
 
 /// One user's grants. See [`Backend::account`].
 #[derive(Debug)]
@@ -34,7 +34,11 @@ type Operation = fn(&Server, Context, &str) -> Step<Result<usize, Failure>>;
 impl<S: Shareable, U: Shareable> Backend<S, U> {
     /// The grants of the user `subject`.
     pub fn account<'a>(&'a self, subject: &'a str) -> Account<'a, S, U> {
-        let tenant = self.0.sites.first().filter(|_| self.0.tenants.is_none());
+        let tenant = self
+            .0
+            .tenants
+            .first()
+            .filter(|_| self.0.resolve_tenant.is_none());
         Account {
             backend: self,
             tenant,
@@ -44,12 +48,47 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
 
     /// The page where users review their agents, if the app issues its own tokens.
     pub fn inbox_url(&self) -> Option<String> {
-        self.access_management(self.0.sites.first()?)
+        Some(self.0.tenants[0].url().join(self.inbox_path()?))
     }
 
     /// The path of [`Backend::inbox_url`], which is the same for every tenant.
     pub fn inbox_path(&self) -> Option<&str> {
-        Some(self.0.access.guard()?.issuer()?.server.inbox_path())
+        Some(self.0.authenticator.issuer()?.server.inbox_path())
+    }
+
+    /// Ends every grant, unredeemed code and open consent page in the store, for every user of
+    /// every tenant, and says how many grants were live. Call it after restoring a backup, which
+    /// brings back the grants that were revoked since.
+    ///
+    /// End the app's own browser sessions first. Running replicas refuse the tokens from their next
+    /// request on. Clients stay registered, and [`on_event`](super::OAuth::on_event) is not called.
+    ///
+    /// It uses only the store and the clock, so a command-line tool can call it on a backend that
+    /// was built with nothing but [`store`](crate::Builder::store).
+    ///
+    /// # Errors
+    /// If the app's tokens are another server's, or the store fails. Calling it again finishes the
+    /// job.
+    pub async fn sign_out_everyone(&self) -> Result<usize, AccountError> {
+        if self.0.is_protected && self.0.authenticator.issuer().is_none() {
+            return Err(AccountError::NoGrants);
+        }
+        let store = &*self.shared().store;
+        let mut step = revoke_everyone("", self.shared().now());
+        loop {
+            step = match step {
+                Step::Scan(ask) => {
+                    let page = store.scan(ask.question()).await;
+                    ask.answer(page)
+                }
+                Step::Commit(ask) => {
+                    let outcome = store.commit(ask.question().clone()).await;
+                    ask.answer(outcome)
+                }
+                Step::Done(done) => return Ok(done.value?),
+                step => unreachable!("signing everyone out asked for {step:?}"),
+            };
+        }
     }
 }
 
@@ -77,35 +116,29 @@ impl<'a, S: Shareable, U: Shareable> Account<'a, S, U> {
     /// If the store fails, or the app is public.
     pub async fn erase(self) -> Result<usize, AccountError> {
         let revoked = match self.run(Server::erase).await {
-            Err(AccountError::NoGrants) if self.backend.0.access.is_protected() => 0,
+            Err(AccountError::NoGrants) if self.backend.0.is_protected => 0,
             revoked => revoked?,
         };
         let tenant = self.tenant.ok_or(AccountError::Tenant)?;
-        erasure::erase(&*self.backend.shared().store, tenant, self.subject)
-            .await
-            .map_err(|error| Failure::Store(error.to_string()))?;
+        let records = UserRecords::new(tenant.store_prefix(), self.subject);
+        for scan in records.scans() {
+            let store = &*self.backend.shared().store;
+            let deleted = delete_matching(store, scan, |entry| Ok(records.owns(entry)));
+            deleted.await.map_err(Failure::from)?;
+        }
         Ok(revoked)
     }
 
     async fn run(&self, operation: Operation) -> Result<usize, AccountError> {
-        let guard = self
-            .backend
-            .0
-            .access
-            .guard()
-            .ok_or(AccountError::NoGrants)?;
-        let issuer = guard.issuer().ok_or(AccountError::NoGrants)?;
-        let tenant = self.tenant.ok_or(AccountError::Tenant)?;
-        let site = guard
-            .site(tenant)
-            .map_err(|_| AccountError::Tenant)?
-            .into_owned();
+        let issuer = (self.backend.0.authenticator.issuer()).ok_or(AccountError::NoGrants)?;
+        let is_secure = |tenant: &&Tenant| tenant.url().require_secure().is_ok();
+        let tenant = self.tenant.filter(is_secure).ok_or(AccountError::Tenant)?;
         // These operations ask the host nothing, so no request stands behind them.
         let (head, ()) = http::Request::default().into_parts();
         let subject = self.subject.to_owned();
         let start = move |server: &Server, context| operation(server, context, &subject);
         let result = issuer
-            .run(self.backend.shared(), (tenant.clone(), site), head, start)
+            .run(self.backend.shared(), tenant.clone(), head, start)
             .await;
         Ok(result.unwrap_or_else(|| Err(Failure::Store("the store panicked".to_owned())))?)
     }

@@ -1,159 +1,64 @@
-//! Turning an MCP request's token into a user.
+//! Turning one of the app's own tokens, or a browser session, into a user.
 
-use std::{fmt::Display, sync::Arc};
+use std::sync::Arc;
 
-use mcp_protocol::{Caller, Refusal, Timestamp};
-use oauth_server::{BearerError, Challenge, Resource, Tenant as Site};
+use futures_util::future::Either;
+use mcp_protocol::Caller;
+use oauth_server::{BearerError, Failure, GrantId, HostError, Resource};
 
-use super::{Guard, Visit, guard::Tokens, issuer::Issuer, provider::AnyCheck};
+use super::{Issuer, Visit, resource::deny};
 use crate::{
     Shareable,
-    access::{Authenticated, Denied},
+    authentication::{Attempt, Authenticated, Authenticating, Authenticator},
+    runtime::lock,
     shared::Shared,
-    store::records,
+    store::{Commit, StoreError},
 };
 
-enum Rejection {
-    Token(Challenge<'static>),
-    Fault,
-}
-
-const MISSING: Rejection = Rejection::Token(Challenge::MissingToken);
-const INVALID: Rejection = Rejection::Token(Challenge::InvalidToken);
-
-impl From<BearerError> for Rejection {
-    fn from(error: BearerError) -> Self {
-        match error {
-            BearerError::Missing => MISSING,
-            BearerError::Invalid => INVALID,
-            BearerError::Unavailable(failure) => fault(failure),
-        }
-    }
-}
-
-fn fault(error: impl Display) -> Rejection {
-    tracing::error!(%error, "a caller could not be checked");
-    Rejection::Fault
-}
-
-/// One request's token, about to be checked.
-struct Attempt<'a> {
-    shared: &'a Shared,
-    visit: Visit<'a>,
-    site: &'a Site,
-    session_key: Option<String>,
-    now: Timestamp,
-}
-
-impl<U: Shareable> Guard<U> {
-    pub(crate) async fn authenticate(
-        &self,
-        shared: &Shared,
-        visit: Visit<'_>,
-        session_key: Option<String>,
-        now: Timestamp,
-    ) -> Result<Authenticated<U>, Denied> {
-        let checked = async {
-            let site = &*self.site(visit.tenant).map_err(fault)?;
-            let attempt = Attempt {
-                shared,
-                visit,
-                site,
-                session_key,
-                now,
-            };
-            match &self.tokens {
-                Tokens::Own(issuer) => attempt.with_grant(issuer).await,
-                Tokens::Provider(resource, check) => {
-                    attempt.with_provider(resource, &**check).await
+impl<U: Shareable> Authenticator<U> for Arc<Issuer<U>> {
+    fn authenticate<'a>(&'a self, attempt: Attempt<'a>) -> Authenticating<'a, U> {
+        Either::Right(Box::pin(async move {
+            let found = match self.check_token(attempt).await {
+                Err(BearerError::Missing) if attempt.accepts_cookie => {
+                    self.check_cookie(attempt.into()).await
                 }
-            }
-        };
-        checked
-            .await
-            .map_err(|rejection| self.deny(visit, rejection))
-    }
-
-    /// The user whose own browser sent a request without a token. They hold every scope.
-    pub(crate) async fn signed_in(
-        &self,
-        visit: Visit<'_>,
-    ) -> Result<Option<Authenticated<U>>, Denied> {
-        let tokenless = Resource::token(visit.headers()).is_none();
-        let Some(issuer) = self.issuer().filter(|_| tokenless) else {
-            return Ok(None);
-        };
-        let deny = |error| self.deny(visit, fault(error));
-        let Some(session) = issuer.host.users.session(visit).await.map_err(deny)? else {
-            return Ok(None);
-        };
-        let holder = session.holder();
-        let user = issuer.host.users.user(&holder, visit).await.map_err(deny)?;
-        let scopes = issuer
-            .server
-            .config()
-            .scopes
-            .iter()
-            .map(|scope| scope.name().to_owned());
-        Ok(user.map(|user| Authenticated {
-            user,
-            caller: Caller::user(visit.tenant.audience(), holder.subject, scopes.collect()),
-            grant_key: None,
-            session: None,
+                found => found,
+            };
+            found.map_err(|error| deny(self.server.resource(), attempt.tenant, error))
         }))
     }
 
-    fn deny(&self, visit: Visit<'_>, rejection: Rejection) -> Denied {
-        match rejection {
-            Rejection::Token(challenge) => Denied {
-                refusal: Refusal::Unauthorized,
-                challenge: self.challenge(visit.tenant, challenge),
-            },
-            Rejection::Fault => Denied {
-                refusal: Refusal::Unavailable,
-                challenge: None,
-            },
-        }
+    fn resource(&self) -> Option<&Resource> {
+        Some(self.server.resource())
+    }
+
+    fn issuer(&self) -> Option<&Self> {
+        Some(self)
     }
 }
 
-impl Attempt<'_> {
+impl<U: Shareable> Issuer<U> {
     /// One load and one question to the host, neither of them cached.
-    async fn with_grant<U: Shareable>(
-        self,
-        issuer: &Arc<Issuer<U>>,
-    ) -> Result<Authenticated<U>, Rejection> {
-        let bearer = issuer.server.bearer(self.site, self.visit.headers())?;
-        let mut keys: Vec<_> = [bearer.key().to_owned()]
-            .into_iter()
-            .chain(self.session_key)
-            .collect();
-        let mut records = self
-            .shared
-            .store
-            .load(&keys)
-            .await
-            .map_err(fault)?
-            .into_iter();
-        let grant = records
-            .next()
-            .ok_or_else(|| fault("the store left a key unanswered"))?;
-        let access = bearer.check(grant.as_ref(), self.now)?;
-        let user = issuer
-            .host
-            .users
-            .user(&access.holder, self.visit)
-            .await
-            .map_err(fault)?;
-        let user = user.ok_or(INVALID)?;
+    async fn check_token(
+        self: &Arc<Self>,
+        attempt: Attempt<'_>,
+    ) -> Result<Authenticated<U>, BearerError> {
+        let (shared, tenant) = (attempt.shared, attempt.tenant);
+        let bearer = self.server.bearer(tenant, &attempt.head.headers)?;
+        let mut keys = vec![bearer.key().to_owned()];
+        keys.extend(attempt.session_key.cloned());
+        let mut records = shared.store.load(&keys).await?.into_iter();
+        let unanswered = || StoreError::unavailable("a key got no answer");
+        let access = bearer.check(records.next().ok_or_else(unanswered)?.as_ref(), attempt.now)?;
+        let user = self.users.user(&access.holder, attempt.into()).await;
+        let user = user.map_err(host_failed)?.ok_or(BearerError::Invalid)?;
         if let Some(commit) = access.last_use {
-            issuer.note_use(self.shared, access.grant, commit);
+            self.record_use(shared, access.grant, commit);
         }
-        let (tenant, scopes) = (self.visit.tenant, access.scopes.into_iter().collect());
+        let scopes = Vec::from_iter(access.scopes);
         Ok(Authenticated {
             user,
             caller: Caller::user(tenant.audience(), access.holder.subject, scopes)
-                .with_store_prefix(tenant.store_prefix())
                 .counted_as(tenant.key("grant", access.grant))
                 .until(Some(access.expires_at)),
             grant_key: Some(keys.swap_remove(0)),
@@ -161,43 +66,35 @@ impl Attempt<'_> {
         })
     }
 
-    async fn with_provider<U>(
-        self,
-        resource: &Resource,
-        check: &dyn AnyCheck<U>,
-    ) -> Result<Authenticated<U>, Rejection> {
-        let token = Resource::token(self.visit.headers()).ok_or(MISSING)?;
-        if token.is_empty() {
-            return Err(INVALID);
-        }
-        let verified = check
-            .check(token, &resource.url(self.site), self.visit)
-            .await
-            .map_err(fault)?;
-        let verified = verified.filter(|token| token.expires_at.is_none_or(|at| self.now < at));
-        let verified = verified.ok_or(INVALID)?;
-        let session = match &self.session_key {
-            Some(key) => records::load(&*self.shared.store, key)
-                .await
-                .map_err(fault)?,
-            None => None,
-        };
-        let (tenant, scopes) = (
-            self.visit.tenant,
-            resource.expand(verified.scopes.iter().map(String::as_str)),
-        );
-        Ok(Authenticated {
-            user: verified.user,
-            grant_key: None,
-            caller: Caller::user(
-                tenant.audience(),
-                &verified.subject,
-                scopes.into_iter().collect(),
-            )
-            .with_store_prefix(tenant.store_prefix())
-            .counted_as(tenant.key("subject", &verified.subject))
-            .until(verified.expires_at),
-            session,
-        })
+    /// A user in their own browser holds every scope.
+    async fn check_cookie(&self, visit: Visit<'_>) -> Result<Authenticated<U>, BearerError> {
+        let session = self.users.session(visit).await.map_err(host_failed)?;
+        let holder = session.ok_or(BearerError::Missing)?.holder();
+        let user = self.users.user(&holder, visit).await.map_err(host_failed)?;
+        let scopes = self.server.config().scopes.iter();
+        let scopes = scopes.map(|scope| scope.name().to_owned()).collect();
+        let caller = Caller::user(visit.tenant.audience(), holder.subject, scopes);
+        Ok(Authenticated::new(
+            user.ok_or(BearerError::Missing)?,
+            caller,
+        ))
     }
+
+    /// Writes a grant's last use in the background. If that loses a race, a later request writes it.
+    fn record_use(self: &Arc<Self>, shared: &Shared, grant: GrantId, commit: Commit) {
+        if !lock(&self.recording).insert(grant) {
+            return;
+        }
+        let (issuer, store) = (self.clone(), shared.store.clone());
+        shared.runtime.spawn(Box::pin(async move {
+            if let Err(error) = store.commit(commit).await {
+                tracing::warn!(%error, "a grant's last use was not written");
+            }
+            lock(&issuer.recording).remove(&grant);
+        }));
+    }
+}
+
+pub(super) fn host_failed(error: HostError) -> BearerError {
+    Failure::Host(error.to_string()).into()
 }

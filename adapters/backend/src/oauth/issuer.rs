@@ -7,44 +7,51 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Response, request::Parts};
+use http::{Request, Response, StatusCode, request::Parts};
+use mcp_foundation::http::respond;
+use mcp_protocol::{Refusal, endpoint::RequestBody};
 use oauth_server::{
-    Context, DocumentRequest, Done, Entropy, Event, EventKind, GrantId, HostError, Revocation,
-    Server, Step, Tenant as Site,
+    Context, DocumentRequest, Entropy, Event, EventKind, GrantId, HostError, Revocation, Server,
+    Step,
 };
 use tracing::Instrument;
 
 use super::{Visit, fetcher::AnyFetcher, users::AnyUsers};
-use crate::{Peer, Shareable, Tenant, runtime::lock, shared::Shared, store::Commit};
+use crate::{Peer, Shareable, Tenant, http::read, shared::Shared};
 
 pub(super) trait EventSink: Fn(&Tenant, Event) + Shareable {}
 impl<F: Fn(&Tenant, Event) + Shareable> EventSink for F {}
 
-/// Who answers the steps that the store does not.
-pub(crate) struct Host<U> {
+/// The app's own authorization server, and those who answer its questions.
+pub(crate) struct Issuer<U> {
+    pub(super) server: Server,
     pub(super) users: Box<dyn AnyUsers<U>>,
     pub(super) fetcher: Option<Box<dyn AnyFetcher>>,
     pub(super) on_event: Option<Box<dyn EventSink>>,
-}
-
-pub(super) struct Issuer<U> {
-    pub(super) server: Server,
-    pub(super) host: Host<U>,
     /// Grants whose last use is being written, so that a burst of requests writes once.
-    noting: Mutex<HashSet<String>>,
-}
-
-impl<U> Issuer<U> {
-    pub(super) fn new(server: Server, host: Host<U>) -> Self {
-        Self {
-            server,
-            host,
-            noting: Mutex::default(),
-        }
-    }
+    pub(super) recording: Mutex<HashSet<GrantId>>,
 }
 
 impl<U: Shareable> Issuer<U> {
+    pub(super) async fn serve<B: http_body::Body>(
+        self: &Arc<Self>,
+        shared: &Arc<Shared>,
+        tenant: Tenant,
+        head: Parts,
+        body: B,
+    ) -> Response<Bytes> {
+        let limit = self.server.config().limits.body;
+        let buffer = RequestBody::new(limit, &shared.limits, shared.now());
+        let request = match read(body, buffer, None, shared).await {
+            Ok(body) => Request::from_parts(head.clone(), body),
+            Err(Refusal::TooLarge(_)) => return self.server.refuse_oversized(head.uri.path()),
+            Err(_) => return respond(StatusCode::REQUEST_TIMEOUT, [], Bytes::new()),
+        };
+        let start = move |server: &Server, context| server.handle(context, &request);
+        let response = self.run(shared, tenant, head, start).await;
+        response.unwrap_or_else(|| respond(StatusCode::INTERNAL_SERVER_ERROR, [], Bytes::new()))
+    }
+
     /// Runs the steps that `start` begins; `None` if the host's code panicked.
     ///
     /// They run in a task of their own, so that a client who hangs up cannot come between a commit
@@ -52,12 +59,12 @@ impl<U: Shareable> Issuer<U> {
     pub(super) async fn run<T: Shareable>(
         self: &Arc<Self>,
         shared: &Arc<Shared>,
-        (tenant, site): (Tenant, Site),
+        tenant: Tenant,
         head: Parts,
-        start: impl Fn(&Server, Context) -> Step<T> + Shareable,
+        start: impl FnOnce(&Server, Context) -> Step<T> + Shareable,
     ) -> Option<T> {
         let context = Context {
-            tenant: site,
+            tenant: tenant.clone(),
             now: shared.now(),
             entropy: Entropy::new(shared.runtime.random()),
             peer: head.extensions.get::<Peer>().map(|peer| peer.0.clone()),
@@ -70,15 +77,15 @@ impl<U: Shareable> Issuer<U> {
                 head: &head,
             };
             let step = start(&issuer.server, context);
-            let done = issuer.answer(&task_shared, visit, step).await;
-            reply.send(done.value).ok();
+            let value = issuer.answer(&task_shared, visit, step).await;
+            reply.send(value).ok();
         };
         shared.runtime.spawn(Box::pin(task.in_current_span()));
         result.await.ok()
     }
 
-    async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> Done<T> {
-        let users = &self.host.users;
+    async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> T {
+        let users = &self.users;
         loop {
             step = match step {
                 Step::Load(ask) => {
@@ -113,24 +120,24 @@ impl<U: Shareable> Issuer<U> {
                     let document = self.fetch(ask.question()).await;
                     ask.answer(document)
                 }
-                Step::Done(mut done) => {
+                Step::Done(done) => {
                     if let Some(error) = &done.failure {
                         tracing::error!(%error, "an OAuth request failed");
                     }
                     if done.repaired {
                         tracing::warn!("a user's damaged record was rebuilt");
                     }
-                    done.events
-                        .drain(..)
-                        .for_each(|event| self.report(visit.tenant, event));
-                    return done;
+                    for event in done.events {
+                        self.report(visit.tenant, event);
+                    }
+                    return done.value;
                 }
             };
         }
     }
 
     async fn fetch(&self, request: &DocumentRequest) -> Result<Response<Bytes>, HostError> {
-        let fetcher = self.host.fetcher.as_ref().ok_or("there is no fetcher")?;
+        let fetcher = self.fetcher.as_ref().ok_or("there is no fetcher")?;
         fetcher.fetch(request).await.inspect_err(|error| {
             let error: &dyn std::error::Error = &**error;
             tracing::warn!(
@@ -150,25 +157,10 @@ impl<U: Shareable> Issuer<U> {
             }
             _ => tracing::debug!(%grant, ?kind, "a grant changed"),
         }
-        if let Some(sink) = &self.host.on_event
+        if let Some(sink) = &self.on_event
             && catch_unwind(AssertUnwindSafe(|| sink(tenant, event))).is_err()
         {
             tracing::error!("the OAuth event sink panicked");
         }
-    }
-
-    /// Writes a grant's last use in the background. If that loses a race, a later request writes it.
-    pub(super) fn note_use(self: &Arc<Self>, shared: &Shared, grant: GrantId, commit: Commit) {
-        let grant = grant.to_string();
-        if !lock(&self.noting).insert(grant.clone()) {
-            return;
-        }
-        let (issuer, store) = (self.clone(), shared.store.clone());
-        shared.runtime.spawn(Box::pin(async move {
-            if let Err(error) = store.commit(commit).await {
-                tracing::warn!(%error, "a grant's last use was not written");
-            }
-            lock(&issuer.noting).remove(&grant);
-        }));
     }
 }

@@ -50,13 +50,11 @@
 
 mod account;
 mod bearer;
-mod erasure;
 mod fetcher;
-mod guard;
 mod issuer;
 mod provider;
+mod resource;
 mod settings;
-mod sweep;
 mod users;
 mod visit;
 
@@ -74,4 +72,4 @@ pub use self::{
     users::Users,
     visit::Visit,
 };
-pub(crate) use self::{guard::Guard, settings::Protection};
+pub(crate) use self::{issuer::Issuer, resource::check_scopes};

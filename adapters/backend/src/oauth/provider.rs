@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use mcp_protocol::Timestamp;
-use oauth_server::{HostError, Scope};
+use futures_util::future::Either;
+use mcp_protocol::{Caller, Timestamp};
+use oauth_server::{BearerError, Failure, HostError, Resource, Scope};
 
-use super::{Visit, users::Answer};
+use super::{Visit, bearer::host_failed, resource::deny, users::Answer};
+use crate::authentication::{Attempt, Authenticated, Authenticating, Authenticator};
 use crate::{MaybeSend, MaybeSync, Shareable};
 
 /// Another authorization server, for [`Builder::identity_provider`](crate::Builder::identity_provider).
@@ -80,6 +82,46 @@ impl<C: TokenCheck> AnyCheck<C::User> for C {
         visit: Visit<'a>,
     ) -> Answer<'a, Option<Verified<C::User>>> {
         Box::pin(TokenCheck::check(self, token, audience, visit))
+    }
+}
+
+/// A [`Provider`] in a backend that has been built.
+pub(super) struct ProviderTokens<U> {
+    pub(super) resource: Resource,
+    pub(super) check: Box<dyn AnyCheck<U>>,
+}
+
+impl<U: Shareable> Authenticator<U> for ProviderTokens<U> {
+    fn authenticate<'a>(&'a self, attempt: Attempt<'a>) -> Authenticating<'a, U> {
+        Either::Right(Box::pin(async move {
+            let found = self.check_token(attempt).await;
+            found.map_err(|error| deny(&self.resource, attempt.tenant, error))
+        }))
+    }
+
+    fn resource(&self) -> Option<&Resource> {
+        Some(&self.resource)
+    }
+}
+
+impl<U> ProviderTokens<U> {
+    async fn check_token(&self, attempt: Attempt<'_>) -> Result<Authenticated<U>, BearerError> {
+        let (tenant, now) = (attempt.tenant, attempt.now);
+        tenant.url().require_secure().map_err(Failure::from)?;
+        let token = Resource::token(&attempt.head.headers).ok_or(BearerError::Missing)?;
+        if token.is_empty() {
+            return Err(BearerError::Invalid);
+        }
+        let audience = self.resource.url(tenant);
+        let verified = self.check.check(token, &audience, attempt.into()).await;
+        let verified = (verified.map_err(host_failed)?)
+            .filter(|token| token.expires_at.is_none_or(|at| now < at))
+            .ok_or(BearerError::Invalid)?;
+        let scopes = (self.resource).expand(verified.scopes.iter().map(String::as_str));
+        let caller = Caller::user(tenant.audience(), &verified.subject, Vec::from_iter(scopes))
+            .counted_as(tenant.key("subject", &verified.subject))
+            .until(verified.expires_at);
+        Ok(Authenticated::new(verified.user, caller))
     }
 }
 

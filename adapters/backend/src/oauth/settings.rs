@@ -3,16 +3,16 @@
 use std::{fmt, sync::Arc};
 
 use contract_revision::DEFAULT_NAMESPACE;
-use oauth_server::{Config, ConfigError, Event, Resource, Rotation, Server};
+use oauth_server::{Config, Event, Resource, Rotation, Routes, Server};
 
 use super::{
-    Fetcher, Guard, Provider, Users,
-    guard::Tokens,
-    issuer::{Host, Issuer},
+    Fetcher, Issuer, Provider, Users, fetcher::AnyFetcher, issuer::EventSink,
+    provider::ProviderTokens, users::AnyUsers,
 };
 use crate::{
     BuildError, Builder, KeyRing, Shareable, Tenant, Unfilled,
-    access::{App, Plan},
+    authentication::{App, Authenticator},
+    http::Target,
     store::Store,
 };
 
@@ -22,13 +22,9 @@ pub struct OAuth<U> {
     store: Arc<dyn Store>,
     keys: KeyRing,
     config: Config,
-    host: Host<U>,
-}
-
-/// Where a protected app's tokens come from, before it is built.
-pub(crate) enum Protection<U> {
-    Own(Box<Config>, Host<U>),
-    Provider(Provider<U>),
+    users: Box<dyn AnyUsers<U>>,
+    fetcher: Option<Box<dyn AnyFetcher>>,
+    on_event: Option<Box<dyn EventSink>>,
 }
 
 impl<U> OAuth<U> {
@@ -44,11 +40,9 @@ impl<U> OAuth<U> {
             store: Arc::new(store),
             keys,
             config: Config::new("", rotation),
-            host: Host {
-                users: Box::new(users),
-                fetcher: None,
-                on_event: None,
-            },
+            users: Box::new(users),
+            fetcher: None,
+            on_event: None,
         }
     }
 
@@ -64,14 +58,14 @@ impl<U> OAuth<U> {
 
     /// Accepts clients whose id is the URL of their metadata.
     pub fn fetcher(mut self, fetcher: impl Fetcher) -> Self {
-        self.host.fetcher = Some(Box::new(fetcher));
+        self.fetcher = Some(Box::new(fetcher));
         self
     }
 
     /// Tells `sink` when a grant is made, narrowed, recovered or revoked, once that is committed.
     /// It runs before the reply is sent, so it must not block.
     pub fn on_event(mut self, sink: impl Fn(&Tenant, Event) + Shareable) -> Self {
-        self.host.on_event = Some(Box::new(sink));
+        self.on_event = Some(Box::new(sink));
         self
     }
 }
@@ -79,8 +73,8 @@ impl<U> OAuth<U> {
 impl<S> Builder<S, (), Unfilled> {
     /// Makes the app its own authorization server. Handlers then get the host's user.
     pub fn oauth<U: Shareable, Stage>(self, oauth: OAuth<U>) -> Builder<S, U, Stage> {
-        let protection = Protection::Own(Box::new(oauth.config), oauth.host);
-        self.store(oauth.store).keys(oauth.keys).protect(protection)
+        let builder = self.store(oauth.store.clone()).keys(oauth.keys.clone());
+        builder.protect(|app: App<'_>| oauth.build(app))
     }
 
     /// Takes the tokens of another authorization server. Handlers then get the host's user.
@@ -88,72 +82,66 @@ impl<S> Builder<S, (), Unfilled> {
         self,
         provider: Provider<U>,
     ) -> Builder<S, U, Stage> {
-        self.protect(Protection::Provider(provider))
-    }
-
-    fn protect<U, Stage>(mut self, protection: Protection<U>) -> Builder<S, U, Stage> {
-        self.settings.claim("oauth or identity_provider");
-        self.retype(|state, _| (state, Plan::Protected(protection)))
+        self.protect(|app: App<'_>| provider.build(app))
     }
 }
 
-impl<U> Protection<U> {
-    pub(crate) fn build(self, app: &App<'_>) -> Result<Guard<U>, BuildError> {
-        let identity = app.contract.server();
-        let name = identity.title.as_ref().unwrap_or(&identity.name);
-        let tokens = match self {
-            Self::Own(mut config, host) => {
-                check_conflicts(&config, &host, app)?;
-                if config.name.is_empty() {
-                    config.name.clone_from(name);
-                }
-                config.namespace = app.contract.namespace().to_owned();
-                config.resource_path = Some(app.mcp_path.to_owned());
-                config.fetch_documents = host.fetcher.is_some();
-                let current = oauth_server::KeyRing::new(*app.keys.current());
-                let keys = app
-                    .keys
-                    .older()
-                    .iter()
-                    .fold(current, |ring, key| ring.with_older(*key));
-                let server = Server::new(*config, keys).map_err(mistake)?;
-                Tokens::Own(Arc::new(Issuer::new(server, host)))
-            }
-            Self::Provider(Provider {
-                issuers,
-                scopes,
-                check,
-            }) => {
-                let resource =
-                    Resource::new(name, app.mcp_path, scopes, issuers).map_err(mistake)?;
-                Tokens::Provider(resource, check)
-            }
-        };
-        Guard::new(tokens, app.sites).map_err(mistake)
+impl<U: Shareable> OAuth<U> {
+    fn build(mut self, app: App<'_>) -> Result<Box<dyn Authenticator<U>>, BuildError> {
+        let (config, namespace) = (&mut self.config, app.contract.namespace());
+        // Refuses a value that the builder's own setting would replace.
+        let conflict =
+            |field, owner| mistake(BuildError::new(field, format!("set it with `{owner}`")));
+        if ![DEFAULT_NAMESPACE, namespace].contains(&&*config.namespace) {
+            return Err(conflict("namespace", "Builder::namespace"));
+        }
+        if *config.resource_path.get_or_insert(app.mcp_path.to_owned()) != app.mcp_path {
+            return Err(conflict("resource_path", "Builder::mcp_path"));
+        }
+        if config.fetch_documents && self.fetcher.is_none() {
+            return Err(conflict("fetch_documents", "OAuth::fetcher"));
+        }
+        if config.name.is_empty() {
+            config.name = app.title().to_owned();
+        }
+        config.namespace = namespace.to_owned();
+        config.fetch_documents = self.fetcher.is_some();
+        let server = Server::new(self.config, app.keys.0.clone()).map_err(mistake)?;
+        app.serve(server.routes())?;
+        Ok(Box::new(Arc::new(Issuer {
+            server,
+            users: self.users,
+            fetcher: self.fetcher,
+            on_event: self.on_event,
+            recording: Default::default(),
+        })))
     }
 }
 
-/// Refuses a value in `config` that the builder's own setting would replace.
-fn check_conflicts<U>(config: &Config, host: &Host<U>, app: &App<'_>) -> Result<(), BuildError> {
-    let (field, owner) =
-        if ![DEFAULT_NAMESPACE, app.contract.namespace()].contains(&&*config.namespace) {
-            ("namespace", "Builder::namespace")
-        } else if (config.resource_path.as_deref()).is_some_and(|path| path != app.mcp_path) {
-            ("resource_path", "Builder::mcp_path")
-        } else if config.fetch_documents && host.fetcher.is_none() {
-            ("fetch_documents", "OAuth::fetcher")
-        } else {
-            return Ok(());
-        };
-    let setting = format!("OAuth setting `{field}`");
-    Err(BuildError::setting(
-        &setting,
-        format!("set it with `{owner}`"),
-    ))
+impl<U: Shareable> Provider<U> {
+    fn build(self, app: App<'_>) -> Result<Box<dyn Authenticator<U>>, BuildError> {
+        let resource = Resource::new(app.title(), app.mcp_path, self.scopes, self.issuers);
+        let (resource, check) = (resource.map_err(mistake)?, self.check);
+        app.serve(resource.routes())?;
+        Ok(Box::new(ProviderTokens { resource, check }))
+    }
 }
 
-fn mistake(error: ConfigError) -> BuildError {
-    BuildError::setting(&format!("OAuth setting `{}`", error.field), error.problem)
+impl App<'_> {
+    fn title(&self) -> &str {
+        let server = self.contract.server();
+        server.title.as_ref().unwrap_or(&server.name)
+    }
+
+    /// Serves `routes` at each of the app's public URLs, which must be secure.
+    fn serve<T>(self, routes: &Routes<T>) -> Result<(), BuildError> {
+        (self.tenants.iter()).try_for_each(|tenant| tenant.url().require_secure())?;
+        self.routes.merge("mcp_path", routes, || Target::OAuth)
+    }
+}
+
+fn mistake(error: BuildError) -> BuildError {
+    BuildError::new(format!("OAuth setting `{}`", error.field), error.problem)
 }
 
 impl<U> fmt::Debug for OAuth<U> {

@@ -2,7 +2,7 @@
 
 use http::{Extensions, HeaderMap, request::Parts};
 
-use crate::Tenant;
+use crate::{Tenant, authentication::Attempt};
 
 /// The request on whose behalf the host is asked.
 #[derive(Clone, Copy)]
@@ -31,6 +31,12 @@ impl<'a> Visit<'a> {
     pub fn cookie(self, name: &str) -> Option<&'a str> {
         oauth_server::cookies(self.headers())
             .find_map(|(own, value)| (own == name).then_some(value))
+    }
+}
+
+impl<'a> From<Attempt<'a>> for Visit<'a> {
+    fn from(Attempt { tenant, head, .. }: Attempt<'a>) -> Self {
+        Self { tenant, head }
     }
 }
 

@@ -6,7 +6,7 @@ use mcp_foundation::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::store::{Record, Store, StoreError, perform};
+use crate::store::{Commit, Entry, Record, Scan, Store, StoreError, perform};
 
 pub(crate) async fn load(store: &dyn Store, key: &String) -> Result<Option<Record>, StoreError> {
     Ok(store.load(std::slice::from_ref(key)).await?.pop().flatten())
@@ -25,4 +25,27 @@ pub(crate) async fn update<T: Serialize + DeserializeOwned, R>(
             Updated::Done { decided, .. } => return Ok(decided),
         }
     }
+}
+
+/// Deletes the entries for which `matches` is true, from `scan` and all the pages after it.
+pub(crate) async fn delete_matching(
+    store: &dyn Store,
+    scan: Scan,
+    mut matches: impl FnMut(&Entry) -> Result<bool, StoreError>,
+) -> Result<(), StoreError> {
+    let mut next = Some(scan);
+    while let Some(scan) = next {
+        let (page, mut commit) = (store.scan(&scan).await?, Commit::new());
+        for entry in &page {
+            if matches(entry)? {
+                commit = commit.delete(&entry.key);
+            }
+        }
+        if !commit.writes.is_empty() {
+            // Without checks there is no conflict.
+            let _ = store.commit(commit).await?;
+        }
+        next = scan.next(&page);
+    }
+    Ok(())
 }

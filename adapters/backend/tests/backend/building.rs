@@ -57,6 +57,7 @@ fn a_mistake_is_an_error_that_names_its_place() {
             "write `https://app.example`",
         ),
         (app().mcp_path("mcp"), "mcp_path"),
+        (app().mcp_path("/__clank/manifest"), "another endpoint"),
         (app().namespace("Two Words"), "namespace"),
     ];
     for (builder, place) in cases {
@@ -145,4 +146,13 @@ fn a_swap_never_renames_a_live_tool() {
         .unwrap();
     both.swap(|catalog| catalog.remove("a_b")).unwrap_err();
     both.swap(|catalog| catalog.remove("a.b")).unwrap();
+}
+
+#[test]
+fn a_signature_is_the_one_that_the_first_release_made() {
+    let app = Backend::builder("app", "https://app.example").keys(KeyRing::new([1; 32]));
+    assert_eq!(
+        app.build().unwrap().services().sign("link", b"payload"),
+        "cGF5bG9hZMXW2LEFSpHSIOES_8xNRZm7EyE8jy-XtZ8J0-2kjpRQ"
+    );
 }

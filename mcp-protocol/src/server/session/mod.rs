@@ -12,7 +12,7 @@ pub(crate) use self::record::{SessionChange, too_many_subscriptions};
 pub(crate) use self::record::{SessionRecord, SessionUpdate};
 use crate::{
     model::{Caller, Client, ClientCapabilities},
-    server::KeyRing,
+    server::Keys,
     wire::{Version, hex::hex},
 };
 
@@ -60,7 +60,7 @@ const VERSIONS: [Version; 3] = [
 
 impl Session {
     /// The value of `Mcp-Session-Id`.
-    pub(crate) fn sign(&self, keys: &KeyRing, caller: &Caller) -> String {
+    pub(crate) fn sign(&self, keys: &Keys, caller: &Caller) -> String {
         let version = VERSIONS
             .iter()
             .take_while(|version| **version != self.client.version)
@@ -78,7 +78,7 @@ impl Session {
 
     pub(crate) fn verify(
         text: &[u8],
-        keys: &KeyRing,
+        keys: &Keys,
         caller: &Caller,
         now: Timestamp,
     ) -> Option<Self> {
@@ -88,7 +88,7 @@ impl Session {
 
     /// The id that `text` claims, before anything is known of the caller.
     pub(crate) fn claimed_id(text: &[u8]) -> Option<SessionId> {
-        Some(Self::read(&KeyRing::peek(text)?)?.id)
+        Some(Self::read(&Keys::peek(text)?)?.id)
     }
 
     fn read(payload: &[u8; PAYLOAD]) -> Option<Self> {

@@ -24,10 +24,11 @@ use self::{
 pub use self::{connection::Connection, handler::Handler, jobs::Health};
 use super::{Clock, SeededEntropy};
 use crate::{
+    KeyRing,
     catalog::Catalog,
     endpoint::{Endpoint, Job},
     model::{Caller, Outcome},
-    server::{Activity, Context, Invocation, KeyRing, Server},
+    server::{Activity, Context, Invocation, Server},
     transport::{
         http::{Admission, Origins, PublicUrl, session_key},
         stdio,
@@ -262,7 +263,7 @@ impl Host {
     /// The job for `request`, or the response if its head settles that.
     fn admit(&self, request: &Request<Bytes>) -> Result<(Admission, Job), Box<Response<Body>>> {
         let (head, body) = request.clone().into_parts();
-        self.url.check_host(&head)?;
+        crate::http::check_host(&self.url, &head)?;
         let admission = Admission::new(&self.server, &head, &self.url, &self.origins)?;
         let checked = (admission.check_head(&head)).map_err(|reply| admission.respond(reply))?;
         let key = session_key(&head, self.caller.store_prefix());

@@ -50,7 +50,7 @@ impl Admission {
                 } else {
                     value.clone()
                 });
-            } else if !url.owns(origin, head) {
+            } else if !url.owns(origin, &head.headers, &head.uri) {
                 let error =
                     RpcError::invalid_request("pages of this Origin may not call this server");
                 return Err(Box::new(admission.respond(Reply::error(

@@ -1,7 +1,7 @@
 //! The Streamable HTTP binding.
 //!
 //! ```text
-//! head ─▶ PublicUrl::check_host ─▶ Admission::new ─▶ you authenticate ─▶ check_head ─▶ body
+//! head ──────▶ check_host ───────▶ Admission::new ─▶ you authenticate ─▶ check_head ─▶ body
 //!                403             403, or a preflight        401       405 406 413 415    │
 //!                                                                                        ▼
 //!        Response ◀── respond, or poll_response ◀── you drive the Job ◀── CheckedHead::handle
@@ -17,9 +17,11 @@ mod checked;
 mod origin;
 mod response;
 
+pub use mcp_foundation::http::{Peer, PublicUrl, Route, Routes, Tenant};
+
 pub use self::{
     admission::{Admission, session_key},
     checked::CheckedHead,
-    origin::{Origins, PublicUrl},
+    origin::{Origins, check_host},
     response::{Head, MissingScope, refuse_host},
 };

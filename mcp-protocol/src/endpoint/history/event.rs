@@ -1,7 +1,9 @@
 //! One retained call, and choosing among them.
 
-use mcp_protocol::{Activity, ActivityOutcome, Timestamp};
+use mcp_foundation::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::server::{Activity, ActivityOutcome};
 
 /// One attempt to call a known tool, as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,10 +55,48 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn admits(&self, event: &Event) -> bool {
+    /// Reads a URL's query, which may hold `tool`, `outcome`, `scope` and `since`.
+    ///
+    /// # Errors
+    /// A sentence about the value that cannot be read.
+    pub fn from_query(query: &str) -> Result<Self, &'static str> {
+        let mut filter = Self::default();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            match (&*name, value.trim()) {
+                (_, "") => {}
+                ("tool", tool) => filter.tool = Some(tool.into()),
+                ("scope", scope) => filter.scope = Some(scope.into()),
+                ("outcome", word) => {
+                    let outcome = serde_json::from_value(word.to_ascii_lowercase().into());
+                    filter.outcome = Some(outcome.or(Err("`outcome` is ok, error or denied."))?);
+                }
+                ("since", time) => {
+                    filter.since = Some(read_time(time).ok_or(
+                        "`since` is a time such as 2027-01-31T14:00, in UTC unless it has an offset.",
+                    )?);
+                }
+                _ => {}
+            }
+        }
+        Ok(filter)
+    }
+
+    /// Whether `event` is wanted.
+    pub fn admits(&self, event: &Event) -> bool {
         self.tool.as_ref().is_none_or(|tool| *tool == event.tool)
             && self.outcome.is_none_or(|outcome| outcome == event.outcome)
             && (self.scope.is_none() || self.scope == event.required_scope)
             && self.since.is_none_or(|since| event.started_at >= since)
     }
+}
+
+fn read_time(text: &str) -> Option<Timestamp> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
+    let offset = pieces.to_numeric_offset().unwrap_or(jiff::tz::Offset::UTC);
+    let moment = offset
+        .to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default()))
+        .ok()?;
+    Some(Timestamp::from_millis(
+        moment.as_millisecond().try_into().unwrap_or(0),
+    ))
 }

@@ -1,0 +1,182 @@
+//! The one seam that turns a request's head into a caller.
+
+use std::{future::Ready, sync::Arc};
+
+use contract_revision::Contract;
+use futures_util::future::Either;
+use http::{HeaderValue, request::Parts};
+use mcp_foundation::http::Routes;
+use mcp_protocol::{Caller, Refusal, Timestamp};
+
+use crate::{
+    Backend, BoxFuture, BuildError, KeyRing, Peer, Shareable, Tenant,
+    call::RequestContext,
+    frames::Reauthenticate,
+    http::Target,
+    shared::Shared,
+    store::{Record, records},
+};
+
+/// Finds who a request is from. An app has one: [`NoSignIn`], its own issuer, or a provider.
+pub(crate) trait Authenticator<U>: Shareable {
+    fn authenticate<'a>(&'a self, attempt: Attempt<'a>) -> Authenticating<'a, U>;
+
+    /// The protected resource, unless the app has no sign-in.
+    #[cfg(feature = "oauth")]
+    fn resource(&self) -> Option<&oauth_server::Resource> {
+        None
+    }
+
+    /// The app's own authorization server, if it has one.
+    #[cfg(feature = "oauth")]
+    fn issuer(&self) -> Option<&Arc<crate::oauth::Issuer<U>>> {
+        None
+    }
+}
+
+/// An answer that is known at once needs no allocation.
+pub(crate) type Authenticating<'a, U> = Either<Ready<Verdict<U>>, BoxFuture<'a, Verdict<U>>>;
+pub(crate) type Verdict<U> = Result<Authenticated<U>, Denied>;
+
+/// Makes an app's [`Authenticator`], once the rest of its settings are known.
+pub(crate) trait Setup<U>:
+    FnOnce(App<'_>) -> Result<Box<dyn Authenticator<U>>, BuildError> + Shareable
+{
+}
+impl<U, F> Setup<U> for F where
+    F: FnOnce(App<'_>) -> Result<Box<dyn Authenticator<U>>, BuildError> + Shareable
+{
+}
+
+/// What a [`Setup`] is told of the backend. It adds the paths that it serves to `routes`.
+#[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+pub(crate) struct App<'a> {
+    pub(crate) contract: &'a Contract,
+    pub(crate) mcp_path: &'a str,
+    pub(crate) keys: &'a KeyRing,
+    pub(crate) tenants: &'a [Tenant],
+    pub(crate) routes: &'a mut Routes<Target>,
+}
+
+/// A request whose caller is not known yet.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+pub(crate) struct Attempt<'a> {
+    pub(crate) shared: &'a Shared,
+    pub(crate) tenant: &'a Tenant,
+    pub(crate) head: &'a Parts,
+    pub(crate) now: Timestamp,
+    /// The store key of its legacy session's record.
+    pub(crate) session_key: Option<&'a String>,
+    /// Whether a browser session will do in place of a token, as for a read of the manifest.
+    pub(crate) accepts_cookie: bool,
+}
+
+/// A request that is let in.
+pub(crate) struct Authenticated<U> {
+    pub(crate) user: U,
+    pub(crate) caller: Caller,
+    /// The store key of its grant, if its token is one of the app's own.
+    pub(crate) grant_key: Option<String>,
+    /// The record of its legacy session. With a grant, this is loaded in the same batch.
+    pub(crate) session: Option<Record>,
+}
+
+/// A request that is not let in. It gets 401 with this challenge, or 503 if there is none.
+pub(crate) struct Denied(pub(crate) Option<HeaderValue>);
+
+/// The app is public, and every caller may do everything.
+pub(crate) struct NoSignIn;
+
+impl Authenticator<()> for NoSignIn {
+    fn authenticate<'a>(
+        &'a self,
+        Attempt { tenant, head, .. }: Attempt<'a>,
+    ) -> Authenticating<'a, ()> {
+        let mut caller = Caller::unrestricted(tenant.audience());
+        if let Some(Peer(peer)) = head.extensions.get() {
+            caller = caller.counted_as(tenant.key("peer", peer));
+        }
+        Either::Left(std::future::ready(Ok(Authenticated::new((), caller))))
+    }
+}
+
+impl<U> Authenticated<U> {
+    /// A caller without a grant.
+    pub(crate) fn new(user: U, caller: Caller) -> Self {
+        Self {
+            user,
+            caller,
+            grant_key: None,
+            session: None,
+        }
+    }
+}
+
+impl Denied {
+    /// Logs a fault, which must never look like a bad token.
+    pub(crate) fn fault(error: impl std::fmt::Display) -> Self {
+        tracing::error!(%error, "a caller could not be checked");
+        Self(None)
+    }
+
+    pub(crate) fn refusal(&self) -> Refusal {
+        (self.0.as_ref()).map_or(Refusal::Unavailable, |_| Refusal::Unauthorized)
+    }
+}
+
+impl<S: Shareable, U: Shareable> Backend<S, U> {
+    pub(crate) fn attempt<'a>(
+        &'a self,
+        tenant: &'a Tenant,
+        head: &'a Parts,
+        now: Timestamp,
+    ) -> Attempt<'a> {
+        Attempt {
+            shared: self.shared(),
+            tenant,
+            head,
+            now,
+            session_key: None,
+            accepts_cookie: false,
+        }
+    }
+
+    pub(crate) async fn authenticate(&self, attempt: Attempt<'_>) -> Verdict<U> {
+        if !attempt.shared.has_right_key().await {
+            return Err(Denied(None));
+        }
+        let mut found = self.0.authenticator.authenticate(attempt).await?;
+        found.caller = found
+            .caller
+            .with_store_prefix(attempt.tenant.store_prefix());
+        if let (Some(key), None) = (attempt.session_key, &found.grant_key) {
+            let record = records::load(&*attempt.shared.store, key).await;
+            found.session = record.map_err(Denied::fault)?;
+        }
+        Ok(found)
+    }
+
+    /// How a stream that this request opened checks its token again, if it has one.
+    pub(crate) fn reauthenticate(
+        &self,
+        request: &RequestContext<S, U>,
+        head: &Parts,
+    ) -> Option<Reauthenticate> {
+        if !self.0.is_protected {
+            return None;
+        }
+        let mut head = head.clone();
+        head.extensions = request.extensions.clone();
+        let opened = Arc::new((self.clone(), request.tenant.clone(), head));
+        Some(Box::new(move |()| {
+            let opened = opened.clone();
+            Box::pin(async move {
+                let (backend, tenant, head) = &*opened;
+                let attempt = backend.attempt(tenant, head, backend.shared().now());
+                let verdict = backend.authenticate(attempt).await;
+                (verdict.map(|found| found.caller)).map_err(|denied| denied.refusal())
+            })
+        }))
+    }
+}

@@ -1,0 +1,130 @@
+//! Serving what an app publishes about itself: two discovery documents and the manifest.
+
+use http::{HeaderName, HeaderValue, Method, Response, StatusCode, header, request::Parts};
+use mcp_foundation::{ConfigError, http::respond};
+use serde_json::{Value, json};
+
+use crate::{Contract, ContractError, Deployment, Document};
+
+const JSON: &str = "application/json";
+
+/// One of the documents that are served over HTTP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Publication {
+    /// [`Contract::discovery`], which anyone may read.
+    Discovery,
+    /// [`Contract::server_card`], which anyone may read.
+    ServerCard,
+    /// [`Contract::manifest`], which in a protected app needs a user or a token.
+    Manifest,
+}
+
+impl Contract {
+    /// Each document and its path.
+    pub fn publications(&self) -> [(Publication, String); 3] {
+        let namespace = self.namespace();
+        [
+            (Publication::Discovery, format!("/.well-known/{namespace}")),
+            (
+                Publication::ServerCard,
+                "/.well-known/mcp/server-card.json".into(),
+            ),
+            (Publication::Manifest, format!("/__{namespace}/manifest")),
+        ]
+    }
+
+    /// Answers a request for a document, unless it is a request to read the manifest. For that,
+    /// authenticate it and call [`serve_manifest`](Self::serve_manifest) or
+    /// [`refuse_manifest`](Self::refuse_manifest).
+    pub fn serve(
+        &self,
+        which: Publication,
+        deployment: &Deployment<'_>,
+        head: &Parts,
+    ) -> Option<Response<String>> {
+        let allow = |status| {
+            respond(
+                status,
+                [(header::ALLOW, "GET, HEAD, OPTIONS")],
+                String::new(),
+            )
+        };
+        let mut response = match (&head.method, which) {
+            (&Method::OPTIONS, _) => allow(StatusCode::NO_CONTENT),
+            (method, _) if ![Method::GET, Method::HEAD].contains(method) => {
+                allow(StatusCode::METHOD_NOT_ALLOWED)
+            }
+            (_, Publication::Discovery) => revalidate(self.discovery(deployment), head),
+            (_, Publication::ServerCard) => revalidate(self.server_card(deployment), head),
+            (_, Publication::Manifest) => return None,
+        };
+        if which != Publication::Manifest {
+            let names = [
+                header::ACCESS_CONTROL_ALLOW_ORIGIN,
+                header::ACCESS_CONTROL_ALLOW_HEADERS,
+                header::ACCESS_CONTROL_EXPOSE_HEADERS,
+            ];
+            (response.headers_mut())
+                .extend(names.map(|name| (name, HeaderValue::from_static("*"))));
+        }
+        Some(self.with_revision(response))
+    }
+
+    /// The response that carries a reader's own [`manifest`](Self::manifest).
+    pub fn serve_manifest(&self, manifest: &Value) -> Response<String> {
+        self.private(StatusCode::OK, manifest)
+    }
+
+    /// The 401 for a reader who gets a `challenge`, or the 503 for one who could not be checked.
+    pub fn refuse_manifest(
+        &self,
+        message: &str,
+        challenge: Option<HeaderValue>,
+    ) -> Response<String> {
+        let (status, code) = match challenge {
+            Some(_) => (StatusCode::UNAUTHORIZED, "UNAUTHORIZED"),
+            None => (StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE"),
+        };
+        let body = json!({ "ok": false, "error": { "code": code, "message": message } });
+        let mut response = self.private(status, &body);
+        (response.headers_mut()).extend(challenge.map(|value| (header::WWW_AUTHENTICATE, value)));
+        response
+    }
+
+    fn private(&self, status: StatusCode, body: &Value) -> Response<String> {
+        let headers = [
+            (header::CONTENT_TYPE, JSON),
+            (header::CACHE_CONTROL, "no-store"),
+        ];
+        self.with_revision(respond(status, headers, body.to_string()))
+    }
+
+    fn with_revision(&self, mut response: Response<String>) -> Response<String> {
+        let name = HeaderName::try_from(format!("x-{}-contract-revision", self.namespace()));
+        (response.headers_mut()).extend(name.ok().zip(self.revision().as_str().parse().ok()));
+        response
+    }
+}
+
+fn revalidate(document: Document, head: &Parts) -> Response<String> {
+    let mut tags = head.headers.get_all(header::IF_NONE_MATCH).iter();
+    let is_fresh = tags.any(|tags| tags.to_str().is_ok_and(|tags| document.is_fresh(tags)));
+    let headers = [
+        (header::CONTENT_TYPE, JSON),
+        (header::CACHE_CONTROL, "public, no-cache"),
+        (header::ETAG, document.etag.as_str()),
+    ];
+    match is_fresh {
+        true => respond(StatusCode::NOT_MODIFIED, headers, String::new()),
+        false => respond(StatusCode::OK, headers, document.body),
+    }
+}
+
+/// The field is the first mistake's, and any further mistakes follow its problem.
+impl From<ContractError> for ConfigError {
+    fn from(error: ContractError) -> Self {
+        let text = error.to_string();
+        let (field, problem) = text.split_once(": ").unwrap_or(("contract", &text));
+        Self::new(field, problem)
+    }
+}
