@@ -49,7 +49,6 @@ struct Part {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every part is a call")]
 enum Work {
     Call(CallState),
     Plan(Plan),
@@ -176,6 +175,7 @@ impl Job {
     ///
     /// # Errors
     /// The job, if it has more to do.
+    #[expect(clippy::result_large_err, reason = "a box would cost each call")]
     pub fn into_reply(self) -> Result<Reply, Self> {
         match self.response {
             Response::Ready(reply) if self.parts.is_empty() => Ok(reply),

@@ -108,7 +108,11 @@ impl Sent {
             }
             self.last_event = Some(format!("{name}-{number}"));
         }
-        self.transcript.push_events(&frame).unwrap()
+        match self.transcript.push_events(&frame) {
+            // The reply to a batch leaves out a member that was cancelled.
+            Err(_) if self.is_cancelled && self.messages.len() > 1 => Vec::new(),
+            events => events.unwrap(),
+        }
     }
 
     pub(super) fn check_message(&mut self, message: &Value) {

@@ -57,7 +57,7 @@ pub(super) fn task(mut host: Host, text: &[u8]) {
     let is_live = |status: &Value| {
         ["working", "input_required"]
             .iter()
-            .any(|live| status == live || !status[live].is_null())
+            .any(|live| status == live || status.get(live).is_some())
     };
     let may_change = is_own && is_live(&stored["status"]);
 
