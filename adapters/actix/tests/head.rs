@@ -9,27 +9,10 @@ use actix_web::{App, HttpServer, rt::System, web};
 use bytes::Bytes;
 use mcp_backend::{
     Backend, KeyRing,
-    oauth::{Credentials, Holder, HostError, OAuth, Rotation, Session, Users, Visit},
+    oauth::{OAuth, Rotation},
     store::MemoryStore,
+    testing::Everyone,
 };
-
-struct Nobody;
-
-impl Users for Nobody {
-    type User = ();
-
-    async fn sign_in(&self, _: &Credentials, _: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(None)
-    }
-
-    async fn session(&self, _: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(None)
-    }
-
-    async fn user(&self, _: &Holder, _: Visit<'_>) -> Result<Option<()>, HostError> {
-        Ok(None)
-    }
-}
 
 /// Serves a protected app and a route of the host's own, and gives the port and the app's paths.
 fn start() -> (u16, Vec<String>) {
@@ -38,7 +21,7 @@ fn start() -> (u16, Vec<String>) {
     let oauth = OAuth::new(
         MemoryStore::default(),
         KeyRing::generate(),
-        Nobody,
+        Everyone(drop),
         Rotation::Strict,
     );
     let builder = Backend::builder("app", format!("http://127.0.0.1:{port}"));

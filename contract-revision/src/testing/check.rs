@@ -19,15 +19,17 @@ pub struct Violation {
 }
 
 impl Violation {
+    /// Says that `rule` did not hold, and what was seen instead.
+    pub fn new(rule: &'static str, detail: String) -> Self {
+        Self { rule, detail }
+    }
+
     fn unless(holds: bool, rule: &'static str, seen: impl Debug) -> Result<(), Self> {
         Self::on(if holds { Ok(()) } else { Err(seen) }, rule)
     }
 
     fn on<T>(outcome: Result<T, impl Debug>, rule: &'static str) -> Result<T, Self> {
-        outcome.map_err(|seen| Self {
-            rule,
-            detail: format!("{seen:?}"),
-        })
+        outcome.map_err(|seen| Self::new(rule, format!("{seen:?}")))
     }
 }
 

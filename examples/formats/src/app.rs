@@ -1,15 +1,20 @@
 //! The app whose records the fixtures hold. A change to its key, URLs or tools would spoil them.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use mcp_backend::oauth::{Credentials, Holder, HostError, OAuth, Rotation, Session, Users, Visit};
+use mcp_backend::oauth::{OAuth, Rotation};
+use mcp_backend::testing::{Client, Clock, Everyone, OAuthClient};
 use mcp_backend::{
     Backend, BoxFuture, Declare, Elicited, Error, KeyRing, Query, Relay, Resource,
-    ResourceContents, Runtime, TaskSupport, Tenant, Timestamp, activity::Retention, store::Store,
+    ResourceContents, TaskSupport, Tenant, Timestamp, activity::Retention, store::Store,
 };
 use mcp_backend_buckets::{Bucket, Buckets, Variant, object_store::memory::InMemory};
+use serde_json::{Value, json};
 
 use crate::Result;
+
+pub(crate) type Agent = Client<(), String>;
+pub(crate) type Browser = OAuthClient<(), String>;
 
 /// A single app, and a tenant of another, which share one store.
 pub(crate) const HOSTS: [&str; 2] = ["app.example", "tenant.example"];
@@ -31,17 +36,18 @@ pub(crate) fn tenant() -> Result<Tenant> {
     Ok(Tenant::new("https://tenant.example", "acme", "acme-1")?)
 }
 
+/// Starts the app with its clock stopped at `now`, so that nothing expires, and gives Ada's browser.
 pub(crate) fn open(
     host: &str,
     store: Arc<dyn Store>,
     files: Arc<InMemory>,
     now: u64,
-) -> Result<Backend<(), String>> {
+) -> Result<Browser> {
     // With two places, the third client to register makes the server read the first slot.
-    let oauth = OAuth::new(store, keys(), Ada, Rotation::Adaptive)
+    let oauth = OAuth::new(store, keys(), Everyone(String::from), Rotation::Adaptive)
         .configure(|config| config.limits.unused_clients = 2);
     let mut builder = Backend::builder("formats", format!("https://{host}"))
-        .runtime(Stopped(now))
+        .runtime(Clock::stopped(Timestamp::from_millis(now)))
         .relay(Alone)
         .oauth(oauth)
         .keep_activity(Retention::default())
@@ -66,45 +72,17 @@ pub(crate) fn open(
     }
     let bucket = Bucket::new("files").variant("small", Variant::contain(1, 1));
     let buckets = Buckets::new(files).bucket(bucket);
-    Ok(buckets.add_to(builder, String::clone).build()?)
+    let mut browser = Browser::new(Agent::new(&buckets.add_to(builder, String::clone).build()?));
+    browser.http.capabilities["extensions"] = json!({ "io.modelcontextprotocol/tasks": {} });
+    browser.cookies.insert("user".into(), "ada".into());
+    Ok(browser)
 }
 
-/// Every browser is signed in as Ada.
-struct Ada;
-
-impl Users for Ada {
-    type User = String;
-
-    async fn user(&self, holder: &Holder, _: Visit<'_>) -> Answer<String> {
-        Ok(Some(holder.subject.clone()))
-    }
-
-    async fn session(&self, _: Visit<'_>) -> Answer<Session> {
-        Ok(Some(Session::new("ada")))
-    }
-
-    async fn sign_in(&self, _: &Credentials, _: Visit<'_>) -> Answer<Session> {
-        Ok(None)
-    }
-}
-
-type Answer<T> = std::result::Result<Option<T>, HostError>;
-
-/// A clock that stands at this millisecond, so that no fixture ever expires.
-struct Stopped(u64);
-
-impl Runtime for Stopped {
-    fn now(&self) -> Timestamp {
-        Timestamp::from_millis(self.0)
-    }
-
-    fn sleep(&self, _: Duration) -> BoxFuture<'static, ()> {
-        Box::pin(pending())
-    }
-
-    fn spawn(&self, future: BoxFuture<'static, ()>) {
-        tokio::spawn(future);
-    }
+/// The value of a call that must work.
+pub(crate) async fn value(agent: &Agent, tool: &str, arguments: Value) -> Value {
+    let mut result = agent.call(tool, arguments).await;
+    assert_ne!(result["isError"], true, "{tool} gave {result}");
+    result["structuredContent"]["value"].take()
 }
 
 /// A relay with no other replica. Having one makes the backend keep its roll-out record.

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use mcp_backend::store::{Commit, Outcome, Store};
+use mcp_backend::testing::{Form, Reply, Tokens};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use crate::Result;
-use crate::client::{Form, Pair, Registration};
+use crate::{Result, app::Browser};
 
 /// All that one run stored and issued.
 #[derive(Serialize, Deserialize)]
@@ -27,9 +28,9 @@ pub(crate) struct Issued {
     pub(crate) unused_client: Registration,
     pub(crate) evicted_client: Registration,
     /// One grant's tokens, oldest first.
-    pub(crate) pairs: [Pair; 3],
-    pub(crate) spent_form: Form,
-    pub(crate) open_form: Form,
+    pub(crate) pairs: [Tokens; 3],
+    pub(crate) spent_form: Page,
+    pub(crate) open_form: Page,
     pub(crate) spent_code: String,
     pub(crate) open_code: String,
     pub(crate) subscribed_session: String,
@@ -38,6 +39,52 @@ pub(crate) struct Issued {
     pub(crate) request_state: String,
     pub(crate) spent_upload: String,
     pub(crate) open_upload: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Registration {
+    client_id: String,
+    client_secret: String,
+}
+
+impl Registration {
+    /// Registers a client, which `browser` uses from now on.
+    pub(crate) async fn new(browser: &mut Browser) -> Self {
+        let metadata =
+            json!({ "client_name": "Editor", "token_endpoint_auth_method": "client_secret_post" });
+        browser.register(metadata).await;
+        let (client_id, client_secret) = (browser.id.clone(), browser.secret.clone());
+        Self {
+            client_id,
+            client_secret,
+        }
+    }
+
+    pub(crate) fn use_in(&self, browser: &mut Browser) {
+        (browser.id, browser.secret) = (self.client_id.clone(), self.client_secret.clone());
+    }
+}
+
+/// A consent page that is open in a browser.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Page {
+    #[serde(flatten)]
+    pub(crate) form: Form,
+    cookies: String,
+}
+
+impl Page {
+    pub(crate) async fn open(browser: &mut Browser) -> Self {
+        let (form, cookies) = (browser.form("").await, browser.cookie_header());
+        Self { form, cookies }
+    }
+
+    /// Approves it in the browser that it was shown in.
+    pub(crate) async fn approve(&self, browser: &Browser) -> Reply {
+        let mut browser = Browser::new(browser.http.with_header("cookie", &self.cookies));
+        browser.cookies.insert("user".into(), "ada".into());
+        browser.submit(&self.form, "decision=approve").await
+    }
 }
 
 impl Fixture {

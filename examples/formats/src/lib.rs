@@ -5,7 +5,6 @@
 
 mod app;
 mod check;
-mod client;
 mod fixture;
 mod write;
 

@@ -4,13 +4,13 @@ use std::{collections::BTreeMap, fs, path::Path, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
 use futures_util::TryStreamExt;
-use mcp_backend::{activity::Filter, store::Store};
+use mcp_backend::{activity::Filter, store::Store, testing::Tokens};
 use mcp_backend_buckets::object_store::{ObjectStore, ObjectStoreExt, memory::InMemory};
 use mcp_backend_sqlite::{SqliteStore, rusqlite::Connection};
-use serde_json::json;
+use serde_json::{from_value, json};
 
-use crate::client::{Client, text};
-use crate::fixture::{Fixture, Issued};
+use crate::app::{Browser, value};
+use crate::fixture::{Fixture, Issued, Page, Registration};
 use crate::{Result, app};
 
 /// 2027-01-01.
@@ -22,7 +22,10 @@ const PIXEL: &[u8] =
 /// Makes `folder`, with `fixture.json` and `store.sqlite` in it.
 ///
 /// # Errors
-/// If the folder exists, or the app fails.
+/// If the folder exists, or a store fails.
+///
+/// # Panics
+/// If the app refuses a step.
 pub async fn write(folder: &Path) -> Result<Fixture> {
     fs::create_dir(folder)?;
     let path = folder.join("store.sqlite");
@@ -34,15 +37,15 @@ pub async fn write(folder: &Path) -> Result<Fixture> {
 
     let mut issued = BTreeMap::new();
     for host in app::HOSTS {
-        let client = Client(app::open(host, store.clone(), objects.clone(), NOW)?);
-        issued.insert(host.to_owned(), issue(&client).await?);
+        let browser = app::open(host, store.clone(), objects.clone(), NOW)?;
+        let backend = browser.http.backend.clone();
+        issued.insert(host.to_owned(), issue(browser).await?);
         // Reading the history writes the rest of it.
-        client.0.activity(&Filter::default()).await?;
-        client
-            .0
+        backend.activity(&Filter::default()).await?;
+        backend
             .activity_of(&app::tenant()?, &Filter::default())
             .await?;
-        client.0.shutdown(Duration::MAX).await;
+        backend.shutdown(Duration::MAX).await;
     }
 
     let mut files = BTreeMap::new();
@@ -75,82 +78,76 @@ pub async fn write(folder: &Path) -> Result<Fixture> {
     Ok(fixture)
 }
 
-async fn issue(agent: &Client) -> Result<Issued> {
-    let client = agent.register().await?;
+async fn issue(mut ada: Browser) -> Result<Issued> {
+    let client = Registration::new(&mut ada).await;
     // A code that is used twice ends its grant, and leaves an alert.
-    let copied = agent.approve(&agent.authorize(&client).await?).await?;
-    agent.redeem(&client, &copied).await?;
-    agent
-        .redeem(&client, &copied)
-        .await
-        .err()
-        .ok_or("a code worked twice")?;
+    let form = ada.form("").await;
+    let copied = ada.approve(&form).await;
+    ada.redeem(&copied).await.assert(200, "").await;
+    ada.redeem(&copied).await.assert(400, "").await;
 
-    let spent_form = agent.authorize(&client).await?;
-    let spent_code = agent.approve(&spent_form).await?;
-    let first = agent.redeem(&client, &spent_code).await?;
-    let second = agent.refresh(&client, &first).await?;
-    let pair = agent.refresh(&client, &second).await?;
+    let spent_form = Page::open(&mut ada).await;
+    let spent_code = ada.approve(&spent_form.form).await;
+    let first = Tokens::of(ada.redeem(&spent_code).await).await;
+    let second = Tokens::of(ada.refresh(&first).await).await;
+    let pair = Tokens::of(ada.refresh(&second).await).await;
     // A late recovery, which the inbox remembers.
-    agent.refresh(&client, &first).await?;
+    ada.refresh(&first).await.assert(200, "").await;
 
-    let (subscribed_session, ended_session) = (
-        agent.initialize(&pair).await?,
-        agent.initialize(&pair).await?,
-    );
+    let agent = ada.http.with_token(&pair.access_token);
+    let subscribed = agent.in_session("2025-06-18").await;
     for (method, params) in [
         ("resources/subscribe", json!({ "uri": "app://news" })),
         ("logging/setLevel", json!({ "level": "error" })),
     ] {
-        agent
-            .legacy(&pair, &subscribed_session, method, params)
-            .await?;
+        subscribed.request(method, params).await.result().await;
     }
-    let bearer = format!("Bearer {}", pair.access_token);
-    let headers = [
-        ("authorization", &*bearer),
-        ("mcp-session-id", &ended_session),
-    ];
-    agent.send("DELETE", "/__clank/mcp", &headers, "").await?;
+    let ended = agent.in_session("2025-06-18").await;
+    assert!(
+        ended
+            .fetch("DELETE", "/__clank/mcp", &[], "")
+            .await
+            .status()
+            < 400
+    );
 
-    let task = text(
-        &agent
-            .modern(&pair, "tools/call", json!({ "name": "job" }))
-            .await?["taskId"],
-    )?;
+    let task = from_value(agent.call("job", json!({})).await["taskId"].take())?;
     let answer = json!({ "name": "ask", "inputResponses": { "first": { "action": "accept", "content": { "sure": true } } } });
-    let request_state = text(&agent.modern(&pair, "tools/call", answer).await?["requestState"])?;
+    let mut asked = agent.request("tools/call", answer).await.result().await;
 
     let upload = async |key: &str, media_type: &str| {
         let put = json!({ "key": key, "contentType": media_type });
-        text(&agent.call(&pair, "bucket_files_put", put).await?["upload"]["url"])
+        from_value::<String>(value(&agent, "bucket_files_put", put).await["upload"]["url"].take())
     };
     let spent_upload = upload("pixel.gif", "image/gif").await?;
-    agent.send("PUT", &spent_upload, &[], PIXEL).await?;
+    let put = ada.http.fetch("PUT", &spent_upload, &[], PIXEL).await;
+    put.assert(200, "").await;
     let variant = json!({ "key": "pixel.gif", "variant": "small" });
-    agent.call(&pair, "bucket_files_transform", variant).await?;
+    value(&agent, "bucket_files_transform", variant).await;
 
     // In a flood, a client's id carries its registration, which outlives the record.
+    let mut others = Browser::new(ada.http.clone());
     for _ in 0..100 {
-        agent.register().await?;
+        Registration::new(&mut others).await;
     }
-    let evicted_client = agent.register().await?;
-    agent.register().await?;
+    let evicted_client = Registration::new(&mut others).await;
+    Registration::new(&mut others).await;
 
+    let form = ada.form("").await;
     Ok(Issued {
         open_upload: upload("plan.txt", "text/plain").await?,
-        open_code: agent.approve(&agent.authorize(&client).await?).await?,
-        open_form: agent.authorize(&client).await?,
+        open_code: ada.approve(&form).await,
+        open_form: Page::open(&mut ada).await,
         pairs: [first, second, pair],
         client,
-        unused_client: agent.register().await?,
+        unused_client: Registration::new(&mut others).await,
         evicted_client,
         spent_form,
         spent_code,
-        subscribed_session,
-        ended_session,
+        subscribed_session: subscribed.headers["mcp-session-id"].to_str()?.to_owned(),
+        ended_session: ended.headers["mcp-session-id"].to_str()?.to_owned(),
         task,
-        request_state,
+        request_state: from_value(asked["requestState"].take())?,
         spent_upload,
     })
 }

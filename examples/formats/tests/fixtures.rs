@@ -1,8 +1,9 @@
 //! Every committed fixture opens. `interop/run replicas formats` restores their PostgreSQL dumps.
 
-use std::{collections::BTreeSet, fs, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, fs, panic::AssertUnwindSafe, path::PathBuf, sync::Arc};
 
 use formats::{Fixture, check};
+use futures_util::FutureExt;
 use mcp_backend::store::MemoryStore;
 use mcp_backend_sqlite::SqliteStore;
 use serde_json::Value;
@@ -59,7 +60,8 @@ async fn the_check_notices_a_record_that_does_not_open() {
         {
             *value = "damaged".into();
         }
-        if check_in_memory(&fixture).await.is_ok() {
+        let checked = AssertUnwindSafe(check_in_memory(&fixture)).catch_unwind();
+        if matches!(checked.await, Ok(Ok(()))) {
             unnoticed.push(damaged);
         }
     }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use http::{Request, Response};
 use mcp_backend::{
     Backend, KeyRing, Limits,
-    oauth::{Credentials, Holder, HostError, OAuth, Rotation, Session, Users, Visit},
+    oauth::{OAuth, Rotation},
     store::{Commit, Outcome, Scan, Store},
+    testing::{Client, Everyone, OAuthClient, PASSWORD, Tokens},
 };
 use mcp_backend_postgres::{Database, PostgresStore};
 use mcp_backend_sqlite::SqliteStore;
@@ -25,54 +24,15 @@ use crate::{
 const USED: usize = 200;
 const SIZES: [usize; 2] = [1_000, 1_000_000];
 
-/// RFC 7636, appendix B.
-const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
-const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
-
-/// A host for which the header `X-User` is proof enough.
-struct Trusting;
-
-impl Users for Trusting {
-    type User = String;
-
-    async fn user(
-        &self,
-        holder: &Holder,
-        _: Visit<'_>,
-    ) -> std::result::Result<Option<String>, HostError> {
-        Ok(Some(holder.subject.clone()))
-    }
-
-    async fn session(&self, visit: Visit<'_>) -> std::result::Result<Option<Session>, HostError> {
-        Ok(visit
-            .headers()
-            .get("x-user")
-            .and_then(|user| user.to_str().ok())
-            .map(Session::new))
-    }
-
-    async fn sign_in(
-        &self,
-        _: &Credentials,
-        _: Visit<'_>,
-    ) -> std::result::Result<Option<Session>, HostError> {
-        Ok(None)
-    }
-}
-
 type Protected = Backend<(), String>;
-
-pub(crate) struct Grant {
-    client: String,
-    pub(crate) access: String,
-    refresh: String,
-}
+type Grant = (OAuthClient<(), String>, Tokens);
 
 /// The workload behind OAuth, with the rate limit out of the way.
 pub(crate) fn protected(port: u16, store: impl Store) -> Result<Protected> {
     let mut limits = Limits::default();
     limits.calls_per_minute = usize::MAX;
-    let oauth = OAuth::new(store, KeyRing::new([7; 32]), Trusting, Rotation::Strict);
+    let users = Everyone(String::from);
+    let oauth = OAuth::new(store, KeyRing::new([7; 32]), users, Rotation::Strict);
     Ok(workload::app(port)
         .oauth(oauth)
         .limits(limits)
@@ -80,102 +40,17 @@ pub(crate) fn protected(port: u16, store: impl Store) -> Result<Protected> {
         .build()?)
 }
 
-async fn oauth(
-    backend: &Protected,
-    path: &str,
-    headers: &[(&str, &str)],
-    body: String,
-) -> Result<Response<String>> {
-    let head = Request::builder()
-        .method(if body.is_empty() { "GET" } else { "POST" })
-        .uri(format!("/__clank/oauth/{path}"));
-    send(
-        backend,
-        headers
-            .iter()
-            .fold(head, |head, (name, value)| head.header(*name, *value))
-            .body(Bytes::from(body))?,
-    )
-    .await
-}
-
-fn between(text: &str, start: &str, end: char) -> Result<String> {
-    let (_, rest) = text
-        .split_once(start)
-        .ok_or_else(|| format!("no {start} in {text}"))?;
-    Ok(rest.split(end).next().unwrap_or_default().to_owned())
-}
-
 /// Registers a client, and takes it through consent as `user`.
-pub(crate) async fn connect(backend: &Protected, user: &str) -> Result<Grant> {
-    let registered = oauth(
-        backend,
-        "register",
-        &[],
-        r#"{"redirect_uris":["http://127.0.0.1/back"]}"#.to_owned(),
-    )
-    .await?;
-    let client = between(registered.body(), "\"client_id\":\"", '"')?;
-    let authorize = format!(
-        "authorize?response_type=code&code_challenge_method=S256&code_challenge={CHALLENGE}&client_id={client}"
-    );
-    let page = oauth(backend, &authorize, &[("x-user", user)], String::new()).await?;
-    let cookie = between(
-        page.headers()
-            .get("set-cookie")
-            .ok_or("no cookie")?
-            .to_str()?,
-        "",
-        ';',
-    )?;
-    let form = format!(
-        "decision=approve&proof={}",
-        between(page.body(), "name=\"proof\" value=\"", '"')?
-    );
-    let action = between(page.body(), "action=\"/__clank/oauth/", '"')?;
-    let back = oauth(
-        backend,
-        &action,
-        &[("x-user", user), ("cookie", &cookie)],
-        form,
-    )
-    .await?;
-    let code = between(
-        back.headers()
-            .get("location")
-            .ok_or("no redirect")?
-            .to_str()?,
-        "code=",
-        '&',
-    )?;
-    redeem(
-        backend,
-        &client,
-        &format!("authorization_code&code={code}&code_verifier={VERIFIER}"),
-    )
-    .await
-}
-
-async fn redeem(backend: &Protected, client: &str, grant: &str) -> Result<Grant> {
-    let reply = oauth(
-        backend,
-        "token",
-        &[],
-        format!("client_id={client}&grant_type={grant}"),
-    )
-    .await?;
-    let token = |name| between(reply.body(), &format!("\"{name}_token\":\""), '"');
-    Ok(Grant {
-        client: client.to_owned(),
-        access: token("access")?,
-        refresh: token("refresh")?,
-    })
+pub(crate) async fn connect(backend: &Protected, user: &str) -> Grant {
+    let mut client = OAuthClient::new(Client::new(backend));
+    let tokens = client.sign_in(user, PASSWORD, &[]).await;
+    (client, tokens)
 }
 
 async fn filled(store: Arc<dyn Store>, size: usize) -> Result<(Protected, Vec<Grant>)> {
     let (backend, mut grants) = (protected(0, store.clone())?, Vec::new());
     for user in 0..USED {
-        grants.push(connect(&backend, &user.to_string()).await?);
+        grants.push(connect(&backend, &user.to_string()).await);
     }
     for prefix in ["oauth/grant/", "oauth/chain/"] {
         let models = store.scan(&Scan::new(prefix, USED)).await?;
@@ -204,27 +79,20 @@ async fn measure(name: &str, [small, large]: [Arc<dyn Store>; 2]) -> Result {
             request.clone(),
             [(
                 "authorization",
-                &format!("Bearer {}", grants[turn % USED].access),
+                &format!("Bearer {}", grants[turn % USED].1.access_token),
             )],
         );
         demand(
             send(backend, request)
-                .await?
-                .body()
+                .await
                 .contains(r#""structuredContent":{"value":5}"#),
         )
     });
     row(&format!("`add` with a bearer check, {name}"), times.await?);
     let times = compare(USED as u32, async |size| {
-        let (backend, grants) = &mut apps[size];
         turn += 1;
-        let grant = &mut grants[turn % USED];
-        *grant = redeem(
-            backend,
-            &grant.client,
-            &format!("refresh_token&refresh_token={}", grant.refresh),
-        )
-        .await?;
+        let (client, tokens) = &mut apps[size].1[turn % USED];
+        *tokens = Tokens::of(client.refresh(tokens).await).await;
         Ok(())
     });
     row(&format!("A refresh, {name}"), times.await?);

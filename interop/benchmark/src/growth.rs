@@ -21,11 +21,10 @@ pub(crate) fn row(label: &str, [small, large]: [f64; 2]) {
 pub async fn run() -> Result {
     heading("Growth", &["Work", "Small, µs", "Large, µs", "Ratio"]);
     let (backends, request) = ([ours(0, 8)?, ours(0, 9_998)?], Case::Add.request());
-    let expected =
-        Case::Add.verify(send(&backends[0], request.clone()).await?.body().as_bytes())?;
+    let expected = Case::Add.verify(send(&backends[0], request.clone()).await.as_bytes())?;
     let sum = |reply: &str| reply.as_bytes()[..90] == expected[..90];
     let times = compare(20_000, async |size| {
-        demand(sum(send(&backends[size], request.clone()).await?.body()))
+        demand(sum(&send(&backends[size], request.clone()).await))
     })
     .await?;
     row("`add` among 10, and 10,000, tools", times);
@@ -46,9 +45,7 @@ pub async fn run() -> Result {
         )
     });
     let times = compare(50, async |size| {
-        demand(sum(send(&backends[0], requests[size].clone())
-            .await?
-            .body()))
+        demand(sum(&send(&backends[0], requests[size].clone()).await))
     })
     .await?;
     row("Reading 2,000, and 20,000, members of arguments", times);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
-use mcp_backend::{Backend, Shareable};
+use mcp_backend::{Backend, Shareable, testing::Reply};
 use tower_service::Service;
 
 use crate::{
@@ -93,12 +93,10 @@ where
 pub(crate) async fn send<U: Shareable>(
     backend: &Backend<(), U>,
     request: Request<Bytes>,
-) -> Result<Response<String>> {
-    let (head, body) = backend.handle(request.map(Full::new)).await.into_parts();
-    Ok(Response::from_parts(
-        head,
-        String::from_utf8(body.collect().await?.to_bytes().into())?,
-    ))
+) -> String {
+    Reply(backend.handle(request.map(Full::new)).await)
+        .text()
+        .await
 }
 
 pub async fn run() -> Result {

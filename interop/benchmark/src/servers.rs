@@ -44,7 +44,7 @@ pub async fn serve(name: &str, port: u16) -> Result {
         }
         PROTECTED => {
             let backend = grants::protected(port, SqliteStore::open("grants.sqlite")?)?;
-            println!("{}", grants::connect(&backend, "user").await?.access);
+            println!("{}", grants::connect(&backend, "user").await.1.access_token);
             return mcp_backend_tower::serve(backend, address).await;
         }
         ROUTED => mcp_backend_tower::routes(ours(port, 100)?),
@@ -68,8 +68,7 @@ async fn bare(listener: TcpListener) -> Result {
     for case in [Case::Add, Case::List, Case::Echo, Case::EchoProse] {
         replies.push(Bytes::from(
             in_process::send(&backend, case.request())
-                .await?
-                .into_body(),
+                .await,
         ));
     }
     let replies: &[Bytes] = replies.leak();

@@ -20,5 +20,6 @@ mod page;
 pub mod strategy;
 mod text;
 
-pub use page::{Binding, Page, Violation};
+pub use contract_revision::testing::Violation;
+pub use page::{Binding, Page};
 pub use text::Text;

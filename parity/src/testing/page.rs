@@ -1,7 +1,7 @@
 //! Pages whose controls are known before they are read.
 
 use arbitrary::{Arbitrary, Unstructured};
-use contract_revision::DEFAULT_NAMESPACE;
+use contract_revision::{DEFAULT_NAMESPACE, testing::Violation};
 
 use super::Text;
 use crate::{Control, Limits, control};
@@ -83,17 +83,6 @@ impl Arbitrary<'_> for Page {
     }
 }
 
-/// A rule that did not hold.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{rule}: {detail}")]
-#[non_exhaustive]
-pub struct Violation {
-    /// What should have held.
-    pub rule: &'static str,
-    /// What was seen.
-    pub detail: String,
-}
-
 impl Page {
     /// Renders the page, with `attributes` for the inside of each control's start tag, and reads it.
     ///
@@ -128,10 +117,10 @@ impl Page {
         }
         match control::find(&html, DEFAULT_NAMESPACE, Limits::default()) {
             Ok(found) if found == expected => Ok(()),
-            found => Err(Violation {
-                rule: "each control is read back as it was bound, and nothing else is",
-                detail: format!("{html:?} gave {found:?}, not {expected:?}"),
-            }),
+            found => Err(Violation::new(
+                "each control is read back as it was bound, and nothing else is",
+                format!("{html:?} gave {found:?}, not {expected:?}"),
+            )),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! An MCP client that hands its requests straight to a backend.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use http::{HeaderMap, Method, Request, request};
+use http_body_util::Full;
 use serde_json::{Value, json};
 
 use super::Reply;
@@ -170,14 +172,14 @@ impl<S: Shareable, U: Shareable> Client<S, U> {
         method: &str,
         target: &str,
         headers: &[(&str, &str)],
-        body: &str,
+        body: impl AsRef<[u8]>,
     ) -> Reply {
         let mut head = Request::builder().method(method).uri(target);
         head.headers_mut().expect("a URL").clone_from(&self.headers);
         let head = headers
             .iter()
             .fold(head, |head, (name, value)| head.header(*name, *value));
-        let request = head.body(body.to_owned());
+        let request = head.body(Full::<Bytes>::from(body.as_ref().to_vec()));
         self.send(request.expect("valid headers")).await
     }
 

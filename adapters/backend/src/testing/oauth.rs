@@ -148,8 +148,7 @@ impl<S: Shareable, U: Shareable> OAuthClient<S, U> {
 
     /// Sends a request with the browser's cookies, and keeps those that the reply sets.
     pub async fn browse(&mut self, method: &str, target: &str, body: &str) -> Reply {
-        let pairs = self.cookies.iter().map(|(name, it)| format!("{name}={it}"));
-        let cookies = [("cookie", &*Vec::from_iter(pairs).join("; "))];
+        let cookies = [("cookie", &*self.cookie_header())];
         let reply = self.http.fetch(method, target, &cookies, body).await;
         for line in reply.0.headers().get_all("set-cookie") {
             let line = line.to_str().expect("a cookie in ASCII");
@@ -157,6 +156,12 @@ impl<S: Shareable, U: Shareable> OAuthClient<S, U> {
             self.cookies.insert(name, value);
         }
         reply
+    }
+
+    /// The `Cookie` header that the browser sends.
+    pub fn cookie_header(&self) -> String {
+        let pairs = self.cookies.iter().map(|(name, it)| format!("{name}={it}"));
+        Vec::from_iter(pairs).join("; ")
     }
 
     /// Asks for the tokens of an authorization code.

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
+use mcp_backend::testing::Fate;
 use mcp_backend_buckets::object_store::local::LocalFileSystem;
 use mcp_backend_buckets::{Bucket, Put};
 
-use crate::app::{ADA, App, Fate, note};
+use crate::app::{ADA, App, note};
 
 #[tokio::test]
 async fn wherever_the_store_fails_the_object_is_whole_and_no_bytes_are_forgotten() {
@@ -25,12 +26,12 @@ async fn wherever_the_store_fails_the_object_is_whole_and_no_bytes_are_forgotten
             vec![fate],
             vec![Fate::Refused; 9],
         ];
-        *app.store.fates.lock().unwrap() = fates.concat().into();
+        app.store.faults().commits = fates.concat().into();
         assert_eq!(
             app.space(ADA).put(&put, "newer").await.is_ok(),
             expected == "newer"
         );
-        app.store.fates.lock().unwrap().clear();
+        app.store.faults().commits.clear();
 
         app.pass(3601);
         app.space("bob")

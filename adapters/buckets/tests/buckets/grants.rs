@@ -1,70 +1,40 @@
 //! Links in an app behind OAuth, which last only as long as the grant that asked for them.
 
-use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
-use mcp_backend::oauth::{Credentials, Holder, HostError, OAuth, Rotation, Session, Users, Visit};
+use mcp_backend::oauth::{OAuth, Rotation};
 use mcp_backend::store::{Commit, MemoryStore, Scan, Store};
+use mcp_backend::testing::{Client, Everyone, OAuthClient, PASSWORD, Tokens, between};
 use mcp_backend::{Backend, KeyRing, Mutation};
 use mcp_backend_buckets::object_store::memory::InMemory;
 use mcp_backend_buckets::{Bucket, Buckets, Put, Space};
-use oauth_server::testing::{Browser, Client, Reply, Tokens, Transport, request};
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
 use crate::app::ADA;
 
 const EXPORT: Mutation<(), String> = Mutation::new("export", "Give a link to the large file.");
 
-struct Ada;
-
-impl Users for Ada {
-    type User = String;
-
-    async fn user(&self, holder: &Holder, _: Visit<'_>) -> Result<Option<String>, HostError> {
-        Ok(Some(holder.subject.clone()))
-    }
-
-    async fn session(&self, _: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(Some(Session::new(ADA)))
-    }
-
-    async fn sign_in(&self, _: &Credentials, _: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(None)
-    }
-}
-
 struct App {
-    runtime: Runtime,
     backend: Backend<(), String>,
     buckets: Buckets,
     store: MemoryStore,
 }
 
-impl Transport for App {
-    fn send(&mut self, mut request: Request<Bytes>) -> Response<Bytes> {
-        let host = "app.example".parse().unwrap();
-        request.headers_mut().insert("host", host);
-        self.runtime.block_on(async {
-            let reply = self.backend.handle(request.map(Full::new)).await;
-            let (head, body) = reply.into_parts();
-            Response::from_parts(head, body.collect().await.unwrap().to_bytes())
-        })
-    }
-}
-
 /// A connected agent, with a download link, a link from the app's own tool, and an upload link.
 struct Agent {
-    client: Client,
+    client: OAuthClient<(), String>,
     tokens: Tokens,
     links: [(&'static str, Value); 3],
 }
 
 impl App {
-    fn new() -> Self {
+    async fn new() -> Self {
         let store = MemoryStore::new();
         let buckets = Buckets::new(InMemory::new()).bucket(Bucket::new("files"));
-        let oauth = OAuth::new(store.clone(), KeyRing::new([1; 32]), Ada, Rotation::Strict);
+        let oauth = OAuth::new(
+            store.clone(),
+            KeyRing::new([1; 32]),
+            Everyone(String::from),
+            Rotation::Strict,
+        );
         let files = buckets.clone();
         let builder = Backend::builder("app", "https://app.example")
             .oauth(oauth)
@@ -72,16 +42,14 @@ impl App {
                 let space = files.space(call.services(), "files", call.user()).unwrap();
                 async move { Ok(link_to_large(&space).await) }
             });
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
         let app = Self {
-            runtime: runtime.enable_time().build().unwrap(),
             backend: buckets.add_to(builder, String::clone).build().unwrap(),
             buckets,
             store,
         };
         let (space, put) = (app.space(), Put::new("large", "text/plain"));
         let stored = space.put(&put, vec![b'a'; (1 << 20) + 1]);
-        app.runtime.block_on(stored).unwrap();
+        stored.await.unwrap();
         app
     }
 
@@ -90,23 +58,12 @@ impl App {
         self.buckets.space(services, "files", ADA).unwrap()
     }
 
-    fn connect(&mut self) -> Agent {
-        let client = Client::new(self);
-        let tokens = client.connect(self, ADA);
-        let mut call = |name: &str, arguments: Value| {
-            let params = json!({"name": name, "arguments": arguments, "_meta": {
-                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-                "io.modelcontextprotocol/clientCapabilities": {},
-            }});
-            let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-            let request = Request::post("/__clank/mcp")
-                .header("authorization", format!("Bearer {}", tokens.access))
-                .header("content-type", "application/json")
-                .header("mcp-protocol-version", "2026-07-28")
-                .header("mcp-method", "tools/call")
-                .header("mcp-name", name);
-            let reply = self.send(request.body(body.to_string().into()).unwrap());
-            reply.json()["result"]["structuredContent"]["value"].take()
+    async fn connect(&self) -> Agent {
+        let mut client = OAuthClient::new(Client::new(&self.backend));
+        let tokens = client.sign_in(ADA, PASSWORD, &[]).await;
+        let agent = client.http.with_token(&tokens.access_token);
+        let call = async |name: &str, arguments: Value| {
+            agent.call(name, arguments).await["structuredContent"]["value"].take()
         };
         let (read, put) = (
             json!({"key": "large"}),
@@ -115,10 +72,13 @@ impl App {
         let links = [
             (
                 "GET",
-                call("bucket_files_read", read)["download"]["url"].take(),
+                call("bucket_files_read", read).await["download"]["url"].take(),
             ),
-            ("GET", call("export", json!({}))),
-            ("PUT", call("bucket_files_put", put)["upload"]["url"].take()),
+            ("GET", call("export", json!({})).await),
+            (
+                "PUT",
+                call("bucket_files_put", put).await["upload"]["url"].take(),
+            ),
         ];
         Agent {
             client,
@@ -127,21 +87,32 @@ impl App {
         }
     }
 
-    /// The status of each of the agent's links.
-    fn follow(&mut self, agent: &Agent) -> [u16; 3] {
-        agent.links.each_ref().map(|(method, url)| {
-            let reply = self.send(request(method, url.as_str().unwrap(), ""));
-            reply.status().as_u16()
-        })
+    async fn status(&self, method: &str, url: &str) -> u16 {
+        let client = Client::new(&self.backend);
+        client.fetch(method, url, &[], "").await.status()
     }
 
-    /// Answers the inbox's form for the newest grant.
-    fn decide(&mut self, decision: &str) {
-        let mut browser = Browser::of(ADA);
-        let page = browser.get(self, "/__clank/oauth/access");
-        let reply = browser.submit(self, &page, &[("decision", decision)]);
-        assert_eq!(reply.status(), 303);
+    /// The status of each of the agent's links.
+    async fn follow(&self, agent: &Agent) -> Vec<u16> {
+        let mut statuses = Vec::new();
+        for (method, url) in &agent.links {
+            statuses.push(self.status(method, url.as_str().unwrap()).await);
+        }
+        statuses
     }
+}
+
+/// Answers the inbox's form for the newest grant.
+async fn decide(agent: &mut Agent, decision: &str) {
+    const INBOX: &str = "/__clank/oauth/access";
+    let page = agent.client.browse("GET", INBOX, "").await.text().await;
+    let [csrf, grant] =
+        ["csrf", "grant"].map(|name| between(&page, &format!("name=\"{name}\" value=\""), '"'));
+    let form = format!("csrf={csrf}&grant={grant}&decision={decision}");
+    assert_eq!(
+        agent.client.browse("POST", INBOX, &form).await.status(),
+        303
+    );
 }
 
 async fn link_to_large(space: &Space) -> String {
@@ -149,61 +120,57 @@ async fn link_to_large(space: &Space) -> String {
     space.download_link(&object).url
 }
 
-#[test]
-fn links_end_with_their_grant_however_it_ends() {
-    let endings: [fn(&mut App, &Agent); 5] = [
-        |app, _| app.decide("revoke"),
-        |app, agent| {
-            let token = [("token", &*agent.tokens.refresh)];
-            app.send(agent.client.call("revoke", &token, &[]));
-        },
-        |app, _| drop(app.runtime.block_on(app.backend.account(ADA).revoke_all())),
-        |app, _| drop(app.runtime.block_on(app.backend.account(ADA).erase())),
-        |app, _| drop(app.runtime.block_on(app.backend.sign_out_everyone())),
-    ];
-    for end in endings {
-        let mut app = App::new();
-        let agent = app.connect();
+#[tokio::test]
+async fn links_end_with_their_grant_however_it_ends() {
+    for ending in 0..5 {
+        let app = App::new().await;
+        let mut agent = app.connect().await;
         let for_the_browser = [
-            app.runtime.block_on(link_to_large(&app.space())),
-            app.runtime
-                .block_on(app.backend.as_user(ADA.into()).call(EXPORT, ()))
+            link_to_large(&app.space()).await,
+            app.backend
+                .as_user(ADA.into())
+                .call(EXPORT, ())
+                .await
                 .unwrap(),
         ];
-        end(&mut app, &agent);
-        assert_eq!(app.follow(&agent), [403; 3]);
-        assert_eq!(app.runtime.block_on(app.space().head("new")).unwrap(), None);
+        match ending {
+            0 => decide(&mut agent, "revoke").await,
+            1 => drop(agent.client.revoke(&agent.tokens.refresh_token).await),
+            2 => drop(app.backend.account(ADA).revoke_all().await),
+            3 => drop(app.backend.account(ADA).erase().await),
+            _ => drop(app.backend.sign_out_everyone().await),
+        }
+        assert_eq!(app.follow(&agent).await, [403; 3]);
+        assert_eq!(app.space().head("new").await.unwrap(), None);
         for url in for_the_browser {
-            assert_eq!(app.send(request("GET", &url, "")).status(), 200);
+            assert_eq!(app.status("GET", &url).await, 200);
         }
     }
 }
 
-#[test]
-fn links_outlast_a_refresh_and_the_end_of_another_grant() {
-    let mut app = App::new();
-    let (agent, _other) = (app.connect(), app.connect());
-    agent.client.rotate(&mut app, &agent.tokens);
-    app.decide("revoke");
-    assert_eq!(app.follow(&agent), [200; 3]);
+#[tokio::test]
+async fn links_outlast_a_refresh_and_the_end_of_another_grant() {
+    let app = App::new().await;
+    let (mut agent, _other) = (app.connect().await, app.connect().await);
+    Tokens::of(agent.client.refresh(&agent.tokens).await).await;
+    decide(&mut agent, "revoke").await;
+    assert_eq!(app.follow(&agent).await, [200; 3]);
 }
 
-#[test]
-fn a_grant_that_is_made_read_only_keeps_its_downloads_and_loses_its_uploads() {
-    let mut app = App::new();
-    let agent = app.connect();
-    app.decide("read");
-    assert_eq!(app.follow(&agent), [200, 200, 403]);
+#[tokio::test]
+async fn a_grant_that_is_made_read_only_keeps_its_downloads_and_loses_its_uploads() {
+    let app = App::new().await;
+    let mut agent = app.connect().await;
+    decide(&mut agent, "read").await;
+    assert_eq!(app.follow(&agent).await, [200, 200, 403]);
 }
 
-#[test]
-fn a_link_whose_grant_cannot_be_read_is_unavailable() {
-    let mut app = App::new();
-    let agent = app.connect();
-    app.runtime.block_on(async {
-        let grants = app.store.scan(&Scan::new("oauth/grant/", 1)).await.unwrap();
-        let damage = Commit::new().put(&grants[0].key, "damaged", None);
-        let _ = app.store.commit(damage).await.unwrap();
-    });
-    assert_eq!(app.follow(&agent), [503; 3]);
+#[tokio::test]
+async fn a_link_whose_grant_cannot_be_read_is_unavailable() {
+    let app = App::new().await;
+    let agent = app.connect().await;
+    let grants = app.store.scan(&Scan::new("oauth/grant/", 1)).await.unwrap();
+    let damage = Commit::new().put(&grants[0].key, "damaged", None);
+    let _ = app.store.commit(damage).await.unwrap();
+    assert_eq!(app.follow(&agent).await, [503; 3]);
 }

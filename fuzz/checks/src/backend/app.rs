@@ -10,8 +10,9 @@ use mcp_backend::{
     Kind, Mutation, Next, Output, Query, ResourceContents, ResourceTemplate, Runtime, Signal,
     TaskSupport,
     activity::Retention,
-    oauth::{Client, Credentials, Holder, HostError, OAuth, Rotation, Session, Users, Visit},
+    oauth::{Client, OAuth, Rotation},
     store::{Commit, MemoryStore, Store},
+    testing::{Clock, Everyone},
 };
 use mcp_backend_buckets::{
     Bucket, Buckets, ImageLimits, Object, Put, Space, Variant, object_store::memory::InMemory,
@@ -46,24 +47,6 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-struct Everyone;
-
-impl Users for Everyone {
-    type User = String;
-
-    async fn user(&self, holder: &Holder, _: Visit<'_>) -> Result<Option<String>, HostError> {
-        Ok(Some(holder.subject.clone()))
-    }
-
-    async fn session(&self, visit: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(visit.cookie("user").map(Session::new))
-    }
-
-    async fn sign_in(&self, _: &Credentials, _: Visit<'_>) -> Result<Option<Session>, HostError> {
-        Ok(None)
-    }
-}
-
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Note {
     #[schemars(length(min = 1, max = 8))]
@@ -78,7 +61,8 @@ impl App {
         let store = MemoryStore::new();
         let _ = world.finish(store.commit(records)).unwrap();
         let agent = Client::new("agent", "Agent", ["http://127.0.0.1/callback"]);
-        let oauth = OAuth::new(store, KeyRing::new([7; 32]), Everyone, Rotation::Strict)
+        let (keys, users) = (KeyRing::new([7; 32]), Everyone(String::from));
+        let oauth = OAuth::new(store, keys, users, Rotation::Strict)
             .configure(|config| config.clients.push(agent));
         let files = Bucket::new("files")
             .content_types(["text/plain", "image/*"])
@@ -98,11 +82,11 @@ impl App {
         let builder = Backend::builder("app", ORIGIN)
             .state(Secrets(seed))
             .oauth(oauth)
-            .runtime(world.clone())
+            .runtime(world.clock.clone())
             .relay(world.clone())
             .keep_activity(retention)
             .around(move |call, next| watch(watcher.clone(), call, next));
-        let backend = buckets.add_to(notes(builder, world), String::clone);
+        let backend = buckets.add_to(notes(builder, world.clock.clone()), String::clone);
         Self {
             world: world.clone(),
             backend: backend.build().unwrap(),
@@ -152,11 +136,11 @@ impl App {
 }
 
 /// Each handler answers with its user's mark: at once, after a question, or as a task.
-fn notes(builder: Builder<Secrets, String>, world: &World) -> Builder<Secrets, String> {
+fn notes(builder: Builder<Secrets, String>, clock: Clock) -> Builder<Secrets, String> {
     const ADD: Mutation<Note, String> = Mutation::new("notes.add", "Add a note.");
     const CONFIRM: Mutation<(), String> = Mutation::new("notes.confirm", "Ask first.");
     const LATER: Query<(), String> = Query::new("notes.later", "Take half a minute.");
-    let (clock, notes) = (world.clone(), ResourceTemplate::new("note://{id}", "note"));
+    let notes = ResourceTemplate::new("note://{id}", "note");
     builder
         .action(ADD, async |call, note| {
             assert!((1..=8).contains(&note.text.chars().count()));

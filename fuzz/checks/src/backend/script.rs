@@ -20,11 +20,11 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
-use http_body_util::BodyExt;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request};
 use mcp_backend::{
-    Body,
+    Runtime,
     store::{Commit, Scan},
+    testing::{Client, Clock, Reply},
 };
 use serde_json::{Value, json};
 
@@ -35,7 +35,6 @@ use super::{
 };
 
 const LINES: usize = 40;
-const MCP: &str = "/__clank/mcp";
 const LINKS: &str = "/__clank/buckets/";
 
 struct Player {
@@ -48,7 +47,7 @@ struct Player {
 
 /// Gives the outcomes that the script reached.
 pub(super) fn play(input: &[u8]) -> BTreeSet<String> {
-    let world = World::default();
+    let world = World::new(0);
     let session = ISSUED.sessions["ada"].clone();
     world.state().variables.insert("$session", session);
     let mut player = Player {
@@ -99,7 +98,8 @@ impl Player {
                 self.headers.append(name, value.parse().ok()?);
             }
             ("wait", seconds) => {
-                world.state().elapsed += Duration::from_secs(seconds.parse::<u32>().ok()?.into());
+                let seconds = seconds.parse::<u32>().ok()?;
+                world.clock.advance(Duration::from_secs(seconds.into()));
             }
             ("close", _) => {
                 let connections = std::mem::take(&mut world.state().connections);
@@ -165,12 +165,12 @@ impl Player {
 
     fn request(&mut self, mut sender: Credential, (verb, rest): (&str, &str)) -> Option<()> {
         let (world, backend) = (self.app.world.clone(), self.app.backend.clone());
-        let mut request = compose(sender, verb, rest)?;
+        let mut request = compose(Client::new(&backend), sender, verb, rest)?;
         request
             .headers_mut()
             .extend(std::mem::take(&mut self.headers));
         sender.is_live &= !self.revoked.contains(sender.user);
-        sender.is_live &= world.state().elapsed < Duration::from_hours(1);
+        sender.is_live &= world.clock.now() < Clock::START + Duration::from_hours(1);
         request.extensions_mut().insert(sender);
 
         // A link speaks for the user who was given it, whoever sends it.
@@ -189,20 +189,25 @@ impl Player {
         };
         let connection = async move {
             let method = request.method().clone();
-            reading.read(method, backend.handle(request).await).await;
+            reading
+                .read(method, Reply(backend.handle(request).await))
+                .await;
         };
         world.state().connections.push(Box::pin(connection));
         Some(())
     }
 }
 
-fn compose(sender: Credential, verb: &str, rest: &str) -> Option<Request<String>> {
-    let mut head =
-        Request::post(format!("{ORIGIN}{MCP}")).header("content-type", "application/json");
+fn compose(
+    mut client: Client<Secrets, String>,
+    sender: Credential,
+    verb: &str,
+    rest: &str,
+) -> Option<Request<String>> {
     if let Some(token) = ISSUED.tokens.get(sender.name) {
-        head = head.header("authorization", format!("Bearer {token}"));
+        client = client.with_token(token);
     } else if sender.name == "browser" {
-        head = head.header("cookie", "user=ada");
+        client = client.with_header("cookie", "user=ada");
     }
     let (first, text) = word(rest);
     let (method, mut params) = match verb {
@@ -215,10 +220,10 @@ fn compose(sender: Credential, verb: &str, rest: &str) -> Option<Request<String>
         }
         "new" => (first, Value::Object(serde_json::from_str(text).ok()?)),
         _ => {
-            let session = ISSUED.sessions.get(sender.user);
-            head = session
-                .into_iter()
-                .fold(head, |head, id| head.header("mcp-session-id", id));
+            if let Some(session) = ISSUED.sessions.get(sender.user) {
+                client = client.with_header("mcp-session-id", session);
+            }
+            let head = client.head(Method::POST);
             return match verb {
                 "old" => head.body(rest.to_owned()).ok(),
                 _ => head
@@ -229,20 +234,11 @@ fn compose(sender: Credential, verb: &str, rest: &str) -> Option<Request<String>
             };
         }
     };
-    let extensions = json!({ "io.modelcontextprotocol/tasks": {} });
-    params["_meta"] = json!({
-        "progressToken": 1,
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": { "elicitation": {}, "extensions": extensions },
-    });
-    let name = ["name", "uri", "taskId"]
-        .into_iter()
-        .find_map(|member| params[member].as_str());
-    head.header("mcp-protocol-version", "2026-07-28")
-        .header("mcp-method", method)
-        .header("mcp-name", name.unwrap_or_default())
-        .body(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string())
-        .ok()
+    // The client panics at a method that no header can hold.
+    HeaderValue::try_from(method).ok()?;
+    client.capabilities["extensions"] = json!({ "io.modelcontextprotocol/tasks": {} });
+    params["_meta"] = json!({ "progressToken": 1 });
+    Some(client.prepare(method, params))
 }
 
 /// One response, on its way to someone who may see the data of `reader` alone.
@@ -254,8 +250,8 @@ struct Reading {
 }
 
 impl Reading {
-    async fn read(self, method: http::Method, mut response: Response<Body>) {
-        let (status, headers) = (response.status(), response.headers());
+    async fn read(self, method: Method, mut reply: Reply) {
+        let (status, headers) = (reply.0.status(), reply.0.headers());
         let outcome = format!("{method} {}", status.as_u16());
         assert!(
             self.world.state().tampered || !status.is_server_error(),
@@ -270,8 +266,8 @@ impl Reading {
             .values()
             .map(HeaderValue::as_bytes)
             .for_each(|value| self.see(value));
-        while let Some(frame) = response.frame().await {
-            self.see(&frame.unwrap().into_data().unwrap());
+        while let Some(frame) = reply.frame().await {
+            self.see(&frame);
         }
     }
 

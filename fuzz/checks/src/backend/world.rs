@@ -9,22 +9,21 @@ use std::{
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     task::{Context, Poll, Wake, Waker},
-    time::Duration,
 };
 
-use mcp_backend::{BoxFuture, Error, Relay, Runtime, Timestamp};
+use mcp_backend::{BoxFuture, Error, Relay, testing::Clock};
 use serde_json::Value;
 
 type Task = BoxFuture<'static, ()>;
 
-#[derive(Clone, Default)]
-pub(super) struct World(Arc<Mutex<State>>);
+#[derive(Clone)]
+pub(super) struct World {
+    pub(super) clock: Clock,
+    state: Arc<Mutex<State>>,
+}
 
 #[derive(Default)]
 pub(super) struct State {
-    pub(super) elapsed: Duration,
-    /// Counts up, which serves for entropy where nobody guesses.
-    pub(super) drawn: u128,
     /// What the backend has spawned.
     tasks: Vec<Task>,
     /// Requests, each until its response has been read to the end.
@@ -50,8 +49,17 @@ impl Wake for Woken {
 }
 
 impl World {
+    /// Its entropy counts up from `seed`, which is enough where nobody guesses.
+    pub(super) fn new(seed: u128) -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = state.clone();
+        let spawn = move |task| shared.lock().unwrap().tasks.push(task);
+        let clock = Clock::stopped(Clock::START).scripted(seed, spawn);
+        Self { clock, state }
+    }
+
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap()
+        self.state.lock().unwrap()
     }
 
     /// Polls everything until nothing more can happen at this instant.
@@ -77,7 +85,7 @@ impl World {
     /// The output of a future that waits for nothing but the backend's own tasks.
     pub(super) fn finish<T>(&self, future: impl Future<Output = T>) -> T {
         let mut future = std::pin::pin!(future);
-        for _ in 0..8 {
+        for _ in 0..32 {
             if let Poll::Ready(output) = future
                 .as_mut()
                 .poll(&mut Context::from_waker(Waker::noop()))
@@ -92,32 +100,6 @@ impl World {
     /// Drops every future. They hold the backend, which holds this.
     pub(super) fn end(&self) -> State {
         take(&mut self.state())
-    }
-}
-
-impl Runtime for World {
-    fn now(&self) -> Timestamp {
-        Timestamp::from_millis(1_800_000_000_000) + self.state().elapsed
-    }
-
-    fn sleep(&self, duration: Duration) -> Task {
-        let (world, until) = (self.clone(), self.now() + duration);
-        Box::pin(poll_fn(move |_| match world.now() < until {
-            true => Poll::Pending,
-            false => Poll::Ready(()),
-        }))
-    }
-
-    fn spawn(&self, future: Task) {
-        self.state().tasks.push(future);
-    }
-
-    fn fill(&self, bytes: &mut [u8]) {
-        for chunk in bytes.chunks_mut(16) {
-            let drawn = &mut self.state().drawn;
-            *drawn += 1;
-            chunk.copy_from_slice(&drawn.to_le_bytes()[..chunk.len()]);
-        }
     }
 }
 
