@@ -13,7 +13,7 @@ use std::{
 use bytes::Bytes;
 use http::{Request, Response};
 use mcp_foundation::{
-    Timestamp,
+    KeyRing, Timestamp,
     store::{Record, Table},
 };
 
@@ -24,7 +24,6 @@ use self::{
 pub use self::{connection::Connection, handler::Handler, jobs::Health};
 use super::{Clock, SeededEntropy};
 use crate::{
-    KeyRing,
     catalog::Catalog,
     endpoint::{Endpoint, Job},
     model::{Caller, Outcome},
