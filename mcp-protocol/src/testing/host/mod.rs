@@ -262,7 +262,7 @@ impl Host {
     /// The job for `request`, or the response if its head settles that.
     fn admit(&self, request: &Request<Bytes>) -> Result<(Admission, Job), Box<Response<Body>>> {
         let (head, body) = request.clone().into_parts();
-        crate::http::check_host(&self.url, &head)?;
+        crate::transport::http::check_host(&self.url, &head)?;
         let admission = Admission::new(&self.server, &head, &self.url, &self.origins)?;
         let checked = (admission.check_head(&head)).map_err(|reply| admission.respond(reply))?;
         let key = session_key(&head, self.caller.store_prefix());
