@@ -25,7 +25,7 @@ pub fn oauth_records(input: &[u8]) {
     play(input);
 }
 
-/// Says how many requests got 503.
+/// Says how many requests noticed the damage: they got 503, or rebuilt the account.
 fn play(input: &[u8]) -> Option<usize> {
     let (kind, rest) = split(input, b'\n');
     let (pointer, edit) = split(rest, b'\n');
@@ -41,7 +41,7 @@ fn play(input: &[u8]) -> Option<usize> {
     let _ = damaged.store.commit(Commit::new().put(key, value, None));
     check_bearers(&damaged, is_json || kind != "grant");
 
-    let mut unavailable = 0;
+    let mut noticed = 0;
     for (request, _) in REQUESTS.iter().filter(|(_, reads)| reads.contains(key)) {
         let mut host = damaged.clone();
         let reply = host.send(request.clone());
@@ -54,13 +54,15 @@ fn play(input: &[u8]) -> Option<usize> {
                 (&host.failures[..], &host.commits[..]),
                 (&[Failure::Unreadable(key.clone())][..], &[][..])
             );
-            unavailable += 1;
+            noticed += 1;
         } else {
             // The inbox leaves a damaged grant out, so that the others can still be revoked.
             let left_out = kind == "grant" && request.method() == "GET";
-            // A damaged account is rebuilt on the way.
+            let mut writes = host.commits.iter().flat_map(|commit| &commit.writes);
+            let rebuilt = kind == "account" && writes.any(|write| write.key() == key);
+            noticed += usize::from(rebuilt);
             assert!(
-                is_json || left_out || kind == "account",
+                is_json || left_out || rebuilt,
                 "{request:?} got {reply:?} in place of 503"
             );
         }
@@ -80,15 +82,15 @@ fn play(input: &[u8]) -> Option<usize> {
         );
     }
     SCENE.desk.rotate(&mut damaged, &SCENE.bobs);
-    Some(unavailable)
+    Some(noticed)
 }
 
 fn check_bearers(host: &Host, may_be_readable: bool) {
     let token = &SCENE.adas[2].access;
     let guess = format!("{}AAAAAAAA{}", &token[..40], &token[48..]);
     assert!(host.check(&guess).is_err());
-    let unavailable = matches!(host.check(token), Err(BearerError::Unavailable(_)));
-    assert!(unavailable || may_be_readable);
+    let noticed = matches!(host.check(token), Err(BearerError::Unavailable(_)));
+    assert!(noticed || may_be_readable);
 }
 
 fn damage(original: &Value, pointer: &str, edit: &[u8]) -> Option<Vec<u8>> {
