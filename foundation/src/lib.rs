@@ -11,7 +11,7 @@
 //! | [`Secret`], [`Digest`] | a secret, and what is stored in its place |
 //! | `http` (a feature) | public URLs, tenants, the route table and peers |
 //! | [`store`] | the store contract, the record envelope and the compare-and-swap loop |
-//! | [`Shares`] | decides who makes room when something bounded is full |
+//! | [`shares`] | decides who makes room when something bounded is full |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -23,7 +23,7 @@ mod future;
 pub mod http;
 mod keys;
 mod relay;
-mod shares;
+pub mod shares;
 pub mod store;
 mod time;
 
@@ -32,6 +32,5 @@ pub use self::{
     future::{BoxFuture, MaybeSend, MaybeSync},
     keys::{Digest, Entropy, InvalidKey, Key, KeyCheckError, KeyId, KeyRing, Secret},
     relay::Relay,
-    shares::Shares,
     time::Timestamp,
 };

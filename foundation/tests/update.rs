@@ -20,6 +20,7 @@ fn add_one(
     loop {
         let answer = match operation {
             Operation::Commit(decided) => commit(table, decided),
+            Operation::Scan(_) => panic!("an update never scans"),
             load => table.perform(load),
         };
         match update.handle(answer, add)? {

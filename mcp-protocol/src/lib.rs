@@ -195,7 +195,7 @@ pub mod testing;
 mod transport;
 mod wire;
 
-pub use mcp_foundation::{KeyRing, Timestamp, store};
+pub use mcp_foundation::{KeyRing, Timestamp, shares, store};
 
 pub use self::{
     catalog::{Catalog, CatalogBuilder, Filter, ItemKind},

@@ -6,10 +6,10 @@ use contract_revision::Contract;
 use futures_util::future::Either;
 use http::{HeaderValue, request::Parts};
 use mcp_foundation::http::Routes;
-use mcp_protocol::{Caller, Refusal, Timestamp};
+use mcp_protocol::{Caller, Refusal, Timestamp, shares::Holder};
 
 use crate::{
-    Backend, BoxFuture, BuildError, KeyRing, Peer, Shareable, Tenant,
+    Backend, BoxFuture, BuildError, KeyRing, Shareable, Tenant,
     call::RequestContext,
     frames::Reauthenticate,
     http::Target,
@@ -65,6 +65,8 @@ pub(crate) struct Attempt<'a> {
     pub(crate) shared: &'a Shared,
     pub(crate) tenant: &'a Tenant,
     pub(crate) head: &'a Parts,
+    /// Whom it is counted against unless it proves to be a user's.
+    pub(crate) peer: &'a Holder,
     pub(crate) now: Timestamp,
     /// The store key of its legacy session's record.
     pub(crate) session_key: Option<&'a String>,
@@ -91,12 +93,9 @@ pub(crate) struct NoSignIn;
 impl Authenticator<()> for NoSignIn {
     fn authenticate<'a>(
         &'a self,
-        Attempt { tenant, head, .. }: Attempt<'a>,
+        Attempt { tenant, peer, .. }: Attempt<'a>,
     ) -> Authenticating<'a, ()> {
-        let mut caller = Caller::unrestricted(tenant.audience());
-        if let Some(Peer(peer)) = head.extensions.get() {
-            caller = caller.counted_as(tenant.key("peer", peer));
-        }
+        let caller = Caller::unrestricted(tenant.audience()).with_peer(peer.clone());
         Either::Left(std::future::ready(Ok(Authenticated::new((), caller))))
     }
 }
@@ -136,6 +135,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             shared: self.shared(),
             tenant,
             head,
+            peer: const { &Holder::STRANGERS },
             now,
             session_key: None,
             accepts_cookie: false,

@@ -75,12 +75,13 @@ mod shared;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod turns;
 
 pub use contract_revision::{Action, Contract, Kind, Mutation, Query, Step, Visibility, Workflow};
 #[cfg(feature = "views")]
 pub use mcp_apps as apps;
 pub use mcp_foundation::http::{Peer, Route, Tenant};
-pub use mcp_foundation::{InvalidKey, KeyCheckError, Relay};
+pub use mcp_foundation::{InvalidKey, KeyCheckError, Relay, shares};
 pub use mcp_protocol::{
     Activity, ActivityOutcome, Annotations, Answer, Arguments, CacheHint, Capability, Change,
     Completing, Content, Elicited, Failure, Icon, InputRequest, InputRequired, Invocation,
@@ -100,3 +101,4 @@ pub use self::keys::KeyRing;
 pub use self::lines::Connection;
 pub use self::runtime::{BoxFuture, MaybeSend, MaybeSync, Runtime};
 pub use self::services::Services;
+pub use self::turns::{Turn, TurnQueue};

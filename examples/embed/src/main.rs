@@ -13,7 +13,7 @@ use std::{
     error::Error,
     io::{self, Read},
     net::{IpAddr, TcpListener},
-    sync::{Arc, Mutex},
+    sync::Mutex,
     task::Waker,
     thread,
     time::{Duration, UNIX_EPOCH},
@@ -26,6 +26,7 @@ use mcp_protocol::{
     Body, Limits, Refusal, Timestamp,
     endpoint::{Endpoint, RequestBody},
     http::check_host,
+    shares::Holder,
 };
 use oauth_server::{Config, KeyRing, Rotation, Tenant, store::Table};
 
@@ -51,7 +52,7 @@ struct Options {
     /// How many seconds a call may take.
     #[arg(long, default_value_t = 300)]
     call_timeout: u64,
-    /// How many calls each agent may make in a minute.
+    /// How many calls the user's agents may make in a minute.
     #[arg(long, default_value_t = 6_000)]
     calls_per_minute: usize,
 }
@@ -113,7 +114,11 @@ impl App {
             self.serve_mcp(&head, &mut body, connection)?;
         } else if self.oauth.serves(path) {
             connection.send(
-                match self.read(&mut body, self.oauth.config().limits.body, None) {
+                match self.read(
+                    &mut body,
+                    self.oauth.config().limits.body,
+                    &Holder::STRANGERS,
+                ) {
                     Ok(body) => self.serve_oauth(&Request::from_parts(head, body)),
                     Err(Refusal::TooLarge(_)) => self.oauth.refuse_oversized(path),
                     Err(_) => status(StatusCode::REQUEST_TIMEOUT),
@@ -128,12 +133,7 @@ impl App {
     }
 
     /// Reads a request's body. While it waits for more of a large one, the endpoint holds the rest.
-    fn read(
-        &self,
-        mut body: impl Read,
-        limit: usize,
-        holder: Option<&Arc<str>>,
-    ) -> Result<Bytes, Refusal> {
+    fn read(&self, mut body: impl Read, limit: usize, holder: &Holder) -> Result<Bytes, Refusal> {
         let mut buffer = RequestBody::new(limit, self.mcp.limits(), now());
         let mut piece = [0; 16 << 10];
         let mut read_all = || loop {

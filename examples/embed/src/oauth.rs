@@ -67,7 +67,6 @@ impl App {
         let scopes = Vec::from_iter(access.scopes);
         Ok(
             Caller::user(self.tenant.audience(), access.holder.subject, scopes)
-                .counted_as(access.grant.to_string())
                 .until(Some(access.expires_at)),
         )
     }

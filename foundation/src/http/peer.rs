@@ -1,13 +1,16 @@
 //! Who sends a request, for the limits of anonymous callers.
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 
 use http::{HeaderMap, HeaderName};
+
+use crate::shares::{Holder, subscriber};
 
 /// Who is at the other end of a request, for rate limits: usually an IP address.
 ///
 /// Only the host knows which proxies to trust, so it puts this in the request's extensions or names
-/// a header. Anonymous requests without one have no limit of their own.
+/// a header. Anonymous requests without one are counted by their connection's address, and have no
+/// fixed rate.
 ///
 /// ```
 /// use mcp_foundation::http::Peer;
@@ -24,10 +27,13 @@ pub struct Peer(pub String);
 /// An IPv6 address stands for its /64, since one subscriber has all of that.
 impl From<IpAddr> for Peer {
     fn from(address: IpAddr) -> Self {
-        Self(match address.to_canonical() {
-            IpAddr::V4(address) => address.to_string(),
-            IpAddr::V6(address) => Ipv6Addr::from(address.to_bits() >> 64 << 64).to_string(),
-        })
+        Self(subscriber(address).to_string())
+    }
+}
+
+impl From<&Peer> for Holder {
+    fn from(Peer(name): &Peer) -> Self {
+        Self::peer(name.as_str())
     }
 }
 

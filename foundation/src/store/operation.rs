@@ -1,6 +1,6 @@
 //! What a core asks of a store, and what the host hands back.
 
-use super::{Commit, Outcome, Record, StoreError, Table};
+use super::{Commit, Entry, Outcome, Record, Scan, StoreError, Table};
 
 /// One operation for the host to perform on its store.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,6 +9,8 @@ pub enum Operation {
     Load(Vec<String>),
     /// Commit this, and answer with [`Answer::Committed`].
     Commit(Commit),
+    /// Read this page, and answer with [`Answer::Scanned`].
+    Scan(Scan),
 }
 
 /// The store's answer to an [`Operation`].
@@ -18,6 +20,8 @@ pub enum Answer {
     Loaded(Result<Vec<Option<Record>>, StoreError>),
     /// What became of the commit.
     Committed(Result<Outcome, StoreError>),
+    /// The page that was asked for.
+    Scanned(Result<Vec<Entry>, StoreError>),
 }
 
 impl Table {
@@ -26,6 +30,7 @@ impl Table {
         match operation {
             Operation::Load(keys) => Answer::Loaded(Ok(self.load(&keys))),
             Operation::Commit(commit) => Answer::Committed(Ok(self.commit(commit))),
+            Operation::Scan(scan) => Answer::Scanned(Ok(self.scan(&scan))),
         }
     }
 }

@@ -6,6 +6,7 @@ use mcp_foundation::{
 };
 
 use super::{
+    census::Written,
     plan::Effect,
     records::{self, StoredSession},
     rollout,
@@ -97,10 +98,11 @@ fn change_session(
         Err(refusal) => return (vec![Effect::Reply(refusal)], None),
     };
     let effects = vec![
-        Effect::CountSession {
-            holder: records::record_holder(&update.caller),
+        Effect::CountRecord(Box::new(Written {
+            caller: update.caller.clone(),
             key,
-        },
+            task: None,
+        })),
         Effect::Signal {
             signal: update.signal(),
             if_lost: Some(Refusal::Unavailable.reply(update.id.as_ref())),

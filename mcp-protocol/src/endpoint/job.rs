@@ -17,6 +17,9 @@ use crate::{
     wire::{Limits, Refusal, Reply},
 };
 
+/// Requests up to this size are bounded well enough by their number.
+const UNCOUNTED_BYTES: usize = 4 << 10;
+
 /// One request in progress, or one piece of the endpoint's own work such as a shutdown.
 ///
 /// [`poll`](Self::poll) it until it gives [`Action::Reply`] or [`Action::Done`], even after its
@@ -30,6 +33,10 @@ pub struct Job {
     /// The stream of its response, unless that is certain to be a small reply or nothing.
     link: Option<Arc<StreamLink>>,
     response: Response,
+    /// The size of its request, until that is counted. The request lives as long as any call in it.
+    request_bytes: usize,
+    /// What it holds of [`Limits::call_bytes`].
+    counted_bytes: usize,
 }
 
 #[derive(Debug)]
@@ -59,14 +66,21 @@ enum Work {
 pub(super) struct ReplySlot {
     is_decided: bool,
     reply: Option<Reply>,
+    /// The size of the reply, until that is counted.
+    size: usize,
 }
 
 impl ReplySlot {
     /// `None` is the reply to a cancelled request.
     pub(super) fn decide(&mut self, reply: Option<Reply>) {
         if !std::mem::replace(&mut self.is_decided, true) {
+            self.size = reply.as_ref().map_or(0, |reply| reply.body.len());
             self.reply = reply;
         }
+    }
+
+    fn take_size(&mut self) -> usize {
+        std::mem::take(&mut self.size)
     }
 }
 
@@ -97,7 +111,7 @@ pub(crate) enum Delivery {
 impl Job {
     /// The job for `step`. If `resumption` names a stream that is still held, it resumes that instead.
     pub(crate) fn new(
-        step: Step,
+        (step, request_bytes): (Step, usize),
         resumption: Option<Resumption>,
         delivery: Delivery,
         limits: &Limits,
@@ -113,6 +127,11 @@ impl Job {
         let is_batch = matches!(step, Step::Batch(_));
         let (parts, link) = match step {
             Step::Reply(reply) if resumption.is_none() && !reply.body.is_large(limits) => {
+                return Self::of_reply(reply);
+            }
+            Step::Refused(reply, _, None)
+                if !context.caller.holder.is_one_caller() && !reply.body.is_large(limits) =>
+            {
                 return Self::of_reply(reply);
             }
             Step::Call(exchange) => {
@@ -143,6 +162,8 @@ impl Job {
             is_batch,
             link: Some(link),
             response: Response::Owed,
+            request_bytes,
+            counted_bytes: 0,
         }
     }
 
@@ -167,6 +188,8 @@ impl Job {
             is_batch: false,
             link: None,
             response: Response::Given,
+            request_bytes: 0,
+            counted_bytes: 0,
         }
     }
 
@@ -185,6 +208,9 @@ impl Job {
 
     /// The next thing to do.
     pub fn poll(&mut self, endpoint: &mut Endpoint, now: Timestamp, waker: &Waker) -> Action {
+        if self.request_bytes > UNCOUNTED_BYTES {
+            self.count_request(endpoint);
+        }
         let mut waits = None;
         for (index, Part { work, reply }) in self.parts.iter_mut().enumerate() {
             let turn = &mut Turn {
@@ -207,6 +233,11 @@ impl Job {
                 Progress::Wait(time) => waits = Some(waits.flatten().into_iter().chain(time).min()),
                 Progress::Done => {}
             }
+        }
+        if self.is_batch {
+            let replies = self.parts.iter_mut().map(|part| part.reply.take_size());
+            let bytes = replies.sum();
+            self.count_bytes(bytes, endpoint);
         }
         if let Some(action) = self.respond(waits.is_none(), endpoint, now) {
             return action;
@@ -239,8 +270,42 @@ impl Job {
                 call.release(self.link.as_ref(), endpoint, now);
             }
         }
+        self.release_bytes(endpoint);
         if let Some(link) = self.link.take() {
             link.end(endpoint, !matches!(self.response, Response::Owed), now);
+        }
+    }
+
+    /// Counts the request against its holder or, if there is no room, refuses the calls in it.
+    fn count_request(&mut self, endpoint: &mut Endpoint) {
+        let (bytes, limit) = (
+            std::mem::take(&mut self.request_bytes),
+            endpoint.limits.call_bytes,
+        );
+        let has_room = |link: &Arc<StreamLink>| {
+            (endpoint.places.call_bytes).has_room(&link.caller.holder, bytes, limit)
+        };
+        if self.link.as_ref().is_none_or(has_room) {
+            return self.count_bytes(bytes, endpoint);
+        }
+        for Part { work, reply } in &mut self.parts {
+            if let Work::Call(call) = work {
+                call.refuse(Refusal::Crowded(limit), reply);
+            }
+        }
+    }
+
+    fn count_bytes(&mut self, bytes: usize, endpoint: &mut Endpoint) {
+        if let Some(link) = self.link.as_ref().filter(|_| bytes > 0) {
+            endpoint.places.call_bytes.take(&link.caller.holder, bytes);
+            self.counted_bytes += bytes;
+        }
+    }
+
+    fn release_bytes(&mut self, endpoint: &mut Endpoint) {
+        if let Some(link) = self.link.as_ref().filter(|_| self.counted_bytes > 0) {
+            let bytes = std::mem::take(&mut self.counted_bytes);
+            (endpoint.places.call_bytes).give_back(&link.caller.holder, bytes);
         }
     }
 
@@ -274,6 +339,7 @@ impl Job {
                         && !reply.body.is_large(&endpoint.limits) =>
                 {
                     link.end(endpoint, false, now);
+                    self.release_bytes(endpoint);
                     return Some(Action::Reply(reply));
                 }
                 reply => link.update(endpoint, now, |stream| stream.finish(reply)),
@@ -313,8 +379,10 @@ impl Work {
         let effects = match step {
             Step::Call(exchange) => return Self::Call(CallState::new(exchange, delivery, context)),
             Step::Reply(reply) => vec![Effect::Reply(reply)],
-            Step::Refused(reply, activity) => {
-                vec![Effect::Act(Action::Record(*activity)), Effect::Reply(reply)]
+            Step::Refused(reply, id, activity) => {
+                let record = activity.map(|activity| Effect::Act(Action::Record(*activity)));
+                let count = [Effect::CountCall(id)].into_iter();
+                count.chain(record).chain([Effect::Reply(reply)]).collect()
             }
             Step::Listen(listener) => {
                 let is_stored = delivery != Delivery::Lines;

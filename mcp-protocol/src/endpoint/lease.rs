@@ -7,7 +7,7 @@ use mcp_foundation::{
     store::{Answer, Operation, StoreError, Update, Updated},
 };
 
-use super::{Action, Endpoint, Ticket, plan::Effect, records};
+use super::{Action, Endpoint, Ticket, census::Written, plan::Effect, records};
 use crate::{
     server::{
         Signal,
@@ -81,13 +81,8 @@ impl Lease {
             exchange.task(now, endpoint.draw())?,
             &exchange.invocation.caller,
         );
-        endpoint
-            .task_records
-            .remove_while(|(expires_at, _)| *expires_at <= now);
-        let held = endpoint
-            .task_records
-            .held_by(&records::record_holder(caller));
-        (held < endpoint.limits.task_bytes / 2).then(|| Self {
+        let has_room = (endpoint.records).has_room_for_task(caller, &endpoint.limits, now);
+        has_room.then(|| Self {
             key: records::task_key(caller, task.id()),
             task,
             standing: Standing::BeingCreated,
@@ -213,10 +208,12 @@ impl Lease {
 
     /// The effect that counts the record against its holder, now that the task has ended.
     pub(super) fn count(self, exchange: &Exchange) -> Option<Effect> {
-        self.was_created().then(|| Effect::CountTask {
-            holder: records::record_holder(&exchange.invocation.caller),
-            key: (self.task.expires_at(), self.key),
-            bytes: self.bytes,
+        self.was_created().then(|| {
+            Effect::CountRecord(Box::new(Written {
+                caller: exchange.invocation.caller.clone(),
+                key: self.key,
+                task: Some((self.task.expires_at(), self.bytes)),
+            }))
         })
     }
 }

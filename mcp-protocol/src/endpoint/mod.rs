@@ -20,6 +20,7 @@
 mod action;
 mod asking;
 mod call;
+mod census;
 mod change;
 pub mod history;
 mod job;

@@ -1,8 +1,11 @@
-//! Counting the calls and streams in flight, and the calls that each holder makes in a minute.
+//! Counting the work in flight, the bytes that it holds, and the calls of each holder in a minute.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
-use mcp_foundation::Timestamp;
+use mcp_foundation::{
+    Timestamp,
+    shares::{Holder, Quota},
+};
 
 use crate::wire::{Limits, Refusal};
 
@@ -15,80 +18,72 @@ const LATEST_ARRIVAL: Duration = Duration::from_secs(120);
 /// [`Endpoint::release`](super::Endpoint::release).
 #[derive(Debug)]
 #[must_use = "a place that is never released is lost"]
-pub struct Place(Option<Arc<str>>);
+pub struct Place(Holder);
 
-/// A caller without a holder has no count of its own. One shared count would let any stranger use
-/// it up for all the others.
 #[derive(Debug, Default)]
 pub(super) struct Places {
-    in_flight: usize,
-    open: BTreeMap<Arc<str>, usize>,
+    in_flight: Quota,
+    /// The requests of running calls, and the replies that wait for the rest of their batch.
+    pub(super) call_bytes: Quota,
     window: Option<Timestamp>,
-    calls: BTreeMap<Arc<str>, usize>,
+    calls: BTreeMap<Holder, usize>,
 }
 
 impl Places {
     pub(super) fn take_for_call(
         &mut self,
-        holder: Option<&Arc<str>>,
+        holder: &Holder,
         limits: &Limits,
         now: Timestamp,
     ) -> Result<Place, Refusal> {
-        self.check_room(limits.in_flight)?;
-        holder.map_or(Ok(()), |holder| self.count_call(holder, limits, now))?;
-        self.take(holder, limits)
+        self.count_call(holder, limits, now)?;
+        self.take(holder, limits.in_flight, limits)
     }
 
     /// A listener costs its client nothing to hold, so listeners leave a tenth to calls.
     pub(super) fn take_for_listener(
         &mut self,
-        holder: Option<&Arc<str>>,
+        holder: &Holder,
         limits: &Limits,
     ) -> Result<Place, Refusal> {
-        self.check_room(limits.in_flight - limits.in_flight / 10)?;
-        self.take(holder, limits)
+        self.take(holder, limits.in_flight - limits.in_flight / 10, limits)
     }
 
     /// A place for the host's own work, which is never refused.
     pub(super) fn take_anyway(&mut self) -> Place {
-        self.in_flight += 1;
-        Place(None)
+        self.in_flight.take(&Holder::STRANGERS, 1);
+        Place(Holder::STRANGERS)
     }
 
     pub(super) fn release(&mut self, Place(holder): Place) {
-        self.in_flight = self.in_flight.saturating_sub(1);
-        let Some(holder) = holder else { return };
-        match self.open.get_mut(&holder) {
-            Some(open) if *open > 1 => *open -= 1,
-            _ => drop(self.open.remove(&holder)),
-        }
+        self.in_flight.give_back(&holder, 1);
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.in_flight == 0
+        self.in_flight.total() == 0
     }
 
-    fn check_room(&self, room: usize) -> Result<(), Refusal> {
-        (self.in_flight < room)
-            .then_some(())
-            .ok_or(Refusal::Busy(room))
-    }
-
-    fn take(&mut self, holder: Option<&Arc<str>>, limits: &Limits) -> Result<Place, Refusal> {
-        let limit = limits.streams_per_caller;
-        if let Some(holder) = holder {
-            count(&mut self.open, holder, limit).ok_or(Refusal::TooManyStreams(limit))?;
+    fn take(&mut self, holder: &Holder, room: usize, limits: &Limits) -> Result<Place, Refusal> {
+        if holder.is_one_caller() && self.in_flight.held_by(holder) >= limits.streams_per_caller {
+            return Err(Refusal::TooManyStreams(limits.streams_per_caller));
         }
-        self.in_flight += 1;
-        Ok(Place(holder.cloned()))
+        if !self.in_flight.has_room(holder, 1, room) {
+            return Err(Refusal::Busy(room));
+        }
+        self.in_flight.take(holder, 1);
+        Ok(Place(holder.clone()))
     }
 
-    fn count_call(
+    /// Counts a call, valid or not, towards the rate of a holder who is known to be one caller.
+    pub(super) fn count_call(
         &mut self,
-        holder: &Arc<str>,
+        holder: &Holder,
         limits: &Limits,
         now: Timestamp,
     ) -> Result<(), Refusal> {
+        if !holder.is_one_caller() {
+            return Ok(());
+        }
         let start = match self.window {
             Some(start) if now < start + WINDOW && start.since(now) < LATEST_ARRIVAL => start,
             _ => {
@@ -97,17 +92,14 @@ impl Places {
             }
         };
         let limit = limits.calls_per_minute;
-        count(&mut self.calls, holder, limit).ok_or(Refusal::TooManyCalls {
-            limit,
-            retry_after: (start + WINDOW).since(now),
-        })
-    }
-}
-
-/// Adds one to the count of `holder`, unless that is at `limit`.
-fn count(counts: &mut BTreeMap<Arc<str>, usize>, holder: &Arc<str>, limit: usize) -> Option<()> {
-    match counts.get_mut(holder) {
-        Some(count) => (*count < limit).then(|| *count += 1),
-        None => (limit > 0).then(|| counts.extend([(holder.clone(), 1)])),
+        match self.calls.get_mut(holder) {
+            Some(calls) if *calls >= limit => {
+                let retry_after = (start + WINDOW).since(now);
+                return Err(Refusal::TooManyCalls { limit, retry_after });
+            }
+            Some(calls) => *calls += 1,
+            None => self.calls.extend([(holder.clone(), 1)]),
+        }
+        Ok(())
     }
 }

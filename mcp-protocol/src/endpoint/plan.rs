@@ -4,11 +4,12 @@ use std::{collections::VecDeque, sync::Arc};
 
 use mcp_foundation::{
     Timestamp,
-    store::{Commit, Operation, Update, Updated},
+    store::{Answer, Commit, Entry, Operation, Update, Updated},
 };
 
 use super::{
     Action, Event, Place, ResponseStream, Resumption,
+    census::{Survey, Written},
     change::Change,
     job::{Progress, Turn},
     link::StreamLink,
@@ -23,11 +24,8 @@ use crate::{
         session::SessionRecord,
         signal::Topic,
     },
-    wire::{Refusal, Reply},
+    wire::{Refusal, Reply, rpc::Id},
 };
-
-/// What a task's record costs besides its own bytes, roughly: its key, and its places in indexes.
-const TASK_OVERHEAD: usize = 768;
 
 #[derive(Debug)]
 pub(super) enum Effect {
@@ -40,17 +38,14 @@ pub(super) enum Effect {
     },
     /// Reads or changes a record. What it decides comes next in the plan.
     Change(Change),
-    /// Counts the session record that has just been written.
-    CountSession {
-        holder: String,
-        key: String,
-    },
-    /// Counts the record of a task that has ended. A running one is bounded by its place in flight.
-    CountTask {
-        holder: String,
-        key: (Timestamp, String),
-        bytes: usize,
-    },
+    /// Counts a call that was refused before its handler. Past the rate, that is the reply.
+    CountCall(Option<Id>),
+    /// Counts a record that has been written, and deletes those that must make room.
+    CountRecord(Box<Written>),
+    /// Asks for a page of the records that other processes wrote.
+    Survey(Box<Survey>),
+    /// Counts the records on such a page. There is no page if the store failed.
+    Adopt(Box<Survey>, Option<Vec<Entry>>),
     /// Opens a listener. `is_stored` says whether its session has its record in the store.
     Listen {
         listener: Box<Listener>,
@@ -90,6 +85,7 @@ pub(super) struct Plan {
 enum Awaited {
     Change(Change, Update<Vec<Effect>>),
     Eviction,
+    Page(Box<Survey>),
     Publication { if_lost: Option<Reply> },
 }
 
@@ -127,34 +123,33 @@ impl Plan {
     }
 
     pub(super) fn handle(&mut self, event: Event, ticket: super::Ticket, now: Timestamp) {
-        let Some(mut awaited) = self.awaited.take() else {
+        let Some(awaited) = self.awaited.take() else {
             return;
         };
-        match (&mut *awaited, event) {
-            (Awaited::Change(change, update), Event::Stored(answer)) => {
-                match change.handle(update, answer, now) {
+        let log = |error| Effect::Act(Action::Log(error));
+        match (*awaited, event) {
+            (Awaited::Change(change, mut update), Event::Stored(answer)) => {
+                match change.handle(&mut update, answer, now) {
                     Ok(Updated::Perform(operation)) => {
                         self.do_next([Effect::Act(Action::Store(ticket, operation))]);
-                        self.awaited = Some(awaited);
+                        self.awaited = Some(Box::new(Awaited::Change(change, update)));
                     }
                     Ok(Updated::Done { decided, bytes }) => {
                         self.record_bytes = bytes;
                         self.do_next(decided);
                     }
-                    Err(error) => {
-                        self.do_next(change.fallback());
-                        self.do_next([Effect::Act(Action::Log(error))]);
-                    }
+                    Err(error) => self.do_next([log(error)].into_iter().chain(change.fallback())),
                 }
             }
-            (
-                Awaited::Eviction,
-                Event::Stored(mcp_foundation::store::Answer::Committed(Err(error))),
-            ) => {
-                self.do_next([Effect::Act(Action::Log(error))]);
+            (Awaited::Eviction, Event::Stored(Answer::Committed(Err(error)))) => {
+                self.do_next([log(error)]);
             }
+            (Awaited::Page(survey), Event::Stored(Answer::Scanned(page))) => match page {
+                Ok(page) => self.do_next([Effect::Adopt(survey, Some(page))]),
+                Err(error) => self.do_next([log(error), Effect::Adopt(survey, None)]),
+            },
             (Awaited::Publication { if_lost }, Event::Published { sent: false }) => {
-                self.do_next(if_lost.take().map(Effect::Reply));
+                self.do_next(if_lost.map(Effect::Reply));
             }
             _ => {}
         }
@@ -194,18 +189,28 @@ impl Plan {
                     Action::Store(turn.ticket, load),
                 );
             }
-            Effect::CountSession { holder, key } => {
-                // Subscriptions can make one record as large as thousands, so each KiB counts once.
-                let records = &mut endpoint.session_records;
-                records.set(&holder, key, self.record_bytes.div_ceil(1 << 10));
-                return self.evict(records.make_room(endpoint.limits.session_records), turn);
+            Effect::CountCall(id) => {
+                let holder = &link?.caller.holder;
+                let refusal = (endpoint.places.count_call(holder, &endpoint.limits, now)).err()?;
+                self.effects.clear();
+                turn.reply.decide(Some(refusal.reply(id.as_ref())));
             }
-            Effect::CountTask { holder, key, bytes } => {
-                endpoint
-                    .task_records
-                    .set(&holder, key, bytes + TASK_OVERHEAD);
-                let oldest = endpoint.task_records.make_room(endpoint.limits.task_bytes);
-                return self.evict(oldest.into_iter().map(|(_, key)| key), turn);
+            Effect::CountRecord(written) => {
+                let survey = endpoint.records.count(*written, self.record_bytes);
+                // It comes last, so that no reply waits for it.
+                self.effects
+                    .extend(survey.map(Box::new).map(Effect::Survey));
+                return self.make_room(turn);
+            }
+            Effect::Survey(survey) => {
+                let scan = Operation::Scan(survey.scan.clone());
+                return self.wait_for(Awaited::Page(survey), Action::Store(turn.ticket, scan));
+            }
+            Effect::Adopt(survey, None) => endpoint.records.give_up(&survey),
+            Effect::Adopt(survey, Some(page)) => {
+                let rest = endpoint.records.adopt(*survey, &page);
+                self.do_next(rest.map(Box::new).map(Effect::Survey));
+                return self.make_room(turn);
             }
             Effect::Listen {
                 listener,
@@ -243,12 +248,9 @@ impl Plan {
         Some(Progress::Act(action))
     }
 
-    /// Deletes the records that have had to make room.
-    fn evict(
-        &mut self,
-        keys: impl IntoIterator<Item = String>,
-        turn: &Turn<'_>,
-    ) -> Option<Progress> {
+    /// Deletes the records that must go for the rest to fit their limits.
+    fn make_room(&mut self, turn: &mut Turn<'_>) -> Option<Progress> {
+        let keys = (turn.endpoint.records).make_room(&turn.endpoint.limits, turn.now);
         let commit = keys.into_iter().fold(Commit::new(), Commit::delete);
         if commit.writes.is_empty() {
             return None;
@@ -334,7 +336,7 @@ fn take_place(
     turn: &mut Turn<'_>,
     refuse: impl FnOnce(Refusal) -> Reply,
 ) -> Option<Place> {
-    let (endpoint, holder) = (&mut *turn.endpoint, link.caller.holder.as_ref());
+    let (endpoint, holder) = (&mut *turn.endpoint, &link.caller.holder);
     let place = match resumes_call || endpoint.stage == Stage::Serving {
         true => endpoint.places.take_for_listener(holder, &endpoint.limits),
         false => Err(Refusal::Unavailable),

@@ -10,6 +10,9 @@ use crate::{
     server::session::{SessionId, SessionRecord},
 };
 
+/// Stands in the key of a task in place of its owner, if its caller is not a user.
+const ANYONE: &str = "anyone";
+
 /// A session's record as it is stored. Its key cannot name its user, because it is loaded together
 /// with the grant that says who that is.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,24 +31,27 @@ pub(crate) fn decode_session(record: &Record) -> Result<SessionRecord, StoreErro
 }
 
 pub(super) fn task_key(caller: &Caller, id: &str) -> String {
-    tasks_of(caller.store_prefix(), caller.subject()) + id
+    let owner = caller.subject().map_or_else(|| ANYONE.to_owned(), owner);
+    format!("{}task/{owner}/{id}", caller.store_prefix())
 }
 
-fn tasks_of(store_prefix: &str, subject: Option<&str>) -> String {
-    let owner = subject.map_or_else(|| "anyone".to_owned(), owner);
-    format!("{store_prefix}task/{owner}/")
+pub(super) fn owner_of_task(key: &str) -> Option<&str> {
+    key.rsplit('/').nth(1).filter(|owner| *owner != ANYONE)
+}
+
+/// The tasks whose keys go on with `start`. They come a few at a time, since each may hold a result.
+pub(super) fn scan_tasks(store_prefix: &str, start: &str) -> Scan {
+    Scan::new(format!("{store_prefix}task/{start}"), 16)
+}
+
+/// The sessions whose ids begin with `start`.
+pub(super) fn scan_sessions(store_prefix: &str, start: &str) -> Scan {
+    Scan::new(format!("{store_prefix}session/{start}"), 500)
 }
 
 /// Stands for a user in the store, where a subject's own text may not fit a key.
 pub(super) fn owner(subject: &str) -> String {
     BASE64.encode(Sha256::digest(subject))
-}
-
-/// Whose records count together: a user's over all their grants, or else a peer's.
-pub(super) fn record_holder(caller: &Caller) -> String {
-    let user = caller.subject().map(owner);
-    let holder = user.as_deref().or(caller.holder.as_deref());
-    format!("{}/{}", caller.store_prefix(), holder.unwrap_or_default())
 }
 
 /// Finds the tasks and session records of one user, so that a host can erase them.
@@ -54,31 +60,33 @@ pub(super) fn record_holder(caller: &Caller) -> String {
 /// [`owns`](Self::owns). A task that is running stops when it next renews its lease.
 #[derive(Debug)]
 pub struct UserRecords {
-    tasks: String,
-    sessions: String,
+    scans: [Scan; 3],
     owner: String,
 }
 
 impl UserRecords {
     /// The records of `subject`, among those whose keys begin with `store_prefix`.
     pub fn new(store_prefix: &str, subject: &str) -> Self {
-        Self {
-            tasks: tasks_of(store_prefix, Some(subject)),
-            sessions: format!("{store_prefix}session/"),
-            owner: owner(subject),
-        }
+        let owner = owner(subject);
+        // A user's ids begin with zeros. The last range has the ids that earlier versions drew at
+        // random, which are gone after one session lifetime.
+        let scans = [
+            scan_tasks(store_prefix, &format!("{owner}/")),
+            scan_sessions(store_prefix, &SessionId::start_for(subject)),
+            scan_sessions(store_prefix, "").after(format!("{store_prefix}session/000001")),
+        ];
+        Self { scans, owner }
     }
 
     /// The first page of each range that may hold some.
-    pub fn scans(&self) -> [Scan; 2] {
-        // Tasks come a few at a time, since each may hold a whole result.
-        [Scan::new(&self.tasks, 16), Scan::new(&self.sessions, 500)]
+    pub fn scans(&self) -> [Scan; 3] {
+        self.scans.clone()
     }
 
     /// Whether `entry` is this user's.
     pub fn owns(&self, entry: &Entry) -> bool {
         let session = || Envelope::Object.decode::<StoredSession>(&entry.record.value);
-        entry.key.starts_with(&self.tasks)
+        entry.key.starts_with(&self.scans[0].prefix)
             || session().is_ok_and(|stored| stored.owner.as_ref() == Some(&self.owner))
     }
 }

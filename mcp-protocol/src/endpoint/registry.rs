@@ -6,8 +6,10 @@ use std::{
     task::Waker,
 };
 
-use mcp_foundation::Shares;
-use mcp_foundation::Timestamp;
+use mcp_foundation::{
+    Timestamp,
+    shares::{Holder, Ledger},
+};
 
 use super::{
     outbox::{Framing, Outbox, StreamName},
@@ -40,12 +42,12 @@ pub(super) struct StreamRegistry {
     ///
     /// Refusing new transfers at the limit would let whoever stalls first shut out the rest, so
     /// the holder who has the most loses their oldest.
-    transfers: Shares<Key>,
+    transfers: Ledger<Key>,
 }
 
 struct Entry {
     stream: Stream,
-    holder: Option<Arc<str>>,
+    holder: Holder,
     /// The store prefix of its caller.
     tenant: Option<Arc<str>>,
     topics: Vec<Topic>,
@@ -67,7 +69,7 @@ impl StreamRegistry {
             parked: BTreeMap::new(),
             parked_bytes: 0,
             uploads: BTreeMap::new(),
-            transfers: Shares::default(),
+            transfers: Ledger::default(),
         }
     }
 
@@ -79,7 +81,7 @@ impl StreamRegistry {
     pub(super) fn open(
         &mut self,
         mut framing: Framing,
-        holder: Option<Arc<str>>,
+        holder: Holder,
         tenant: Option<Arc<str>>,
     ) -> Key {
         let key = self.new_key();
@@ -121,7 +123,7 @@ impl StreamRegistry {
         let weight = outbox.stalled_bytes();
         if weight != std::mem::replace(&mut entry.weight, weight) {
             let holder = entry.holder.clone();
-            self.weigh(key, holder.as_deref(), weight, now);
+            self.weigh(key, &holder, weight, now);
         }
         if !is_needed {
             self.park_or_remove(key, now);
@@ -178,7 +180,7 @@ impl StreamRegistry {
     pub(super) fn hold_upload(
         &mut self,
         key: Key,
-        holder: Option<&str>,
+        holder: &Holder,
         (bytes, waker): (Vec<u8>, Waker),
         now: Timestamp,
     ) {
@@ -202,12 +204,11 @@ impl StreamRegistry {
         self.entries.is_empty() && self.uploads.is_empty()
     }
 
-    /// Callers without a holder are counted as one, among whom the oldest transfer goes first.
-    fn weigh(&mut self, key: Key, holder: Option<&str>, bytes: usize, now: Timestamp) {
+    fn weigh(&mut self, key: Key, holder: &Holder, bytes: usize, now: Timestamp) {
         if bytes == 0 {
             return self.transfers.remove(&key);
         }
-        self.transfers.set(holder.unwrap_or_default(), key, bytes);
+        self.transfers.set(holder, key, bytes);
         for evicted in self.transfers.make_room(self.limits.transfer_bytes) {
             if let Some((_, waker)) = self.uploads.remove(&evicted) {
                 waker.wake();

@@ -1,12 +1,9 @@
 //! A connection's hold on a stream, with its keep-alives and token checks.
 
-use std::{
-    sync::Arc,
-    task::{Poll, Waker},
-};
+use std::task::{Poll, Waker};
 
 use bytes::Bytes;
-use mcp_foundation::Timestamp;
+use mcp_foundation::{Timestamp, shares::Holder};
 
 use super::{
     Endpoint, Place,
@@ -104,12 +101,12 @@ impl ResponseStream {
     /// transfers of `holder`, and can be dropped if the client stops reading.
     pub fn in_pieces(
         mut body: Body,
-        holder: Option<&Arc<str>>,
+        holder: &Holder,
         endpoint: &mut Endpoint,
         now: Timestamp,
     ) -> Self {
         let (key, left) = (
-            endpoint.streams.open(Framing::Whole, holder.cloned(), None),
+            endpoint.streams.open(Framing::Whole, holder.clone(), None),
             body.len(),
         );
         endpoint.streams.update(key, now, |stream| {

@@ -181,14 +181,17 @@ impl CallState {
         self.lease.take()?.count(&self.exchange)
     }
 
+    /// Ends a call that has not begun.
+    pub(super) fn refuse(&mut self, refusal: Refusal, reply: &mut ReplySlot) {
+        self.phase = Phase::Ended;
+        reply.decide(Some(self.exchange.refuse(refusal)));
+    }
+
     fn admit(&mut self, turn: &mut Turn<'_>) {
         self.phase = Phase::Ended;
-        match turn
-            .endpoint
-            .admit(self.link().caller.holder.as_ref(), turn.now)
-        {
+        match turn.endpoint.admit(&self.link().caller.holder, turn.now) {
             Ok(place) => self.place = Some(place),
-            Err(refusal) => return turn.reply.decide(Some(self.exchange.refuse(refusal))),
+            Err(refusal) => return self.refuse(refusal, turn.reply),
         }
         match turn.now < self.exchange.deadline {
             true => self.phase = Phase::Ready,

@@ -2,14 +2,14 @@
 
 use std::{sync::Arc, task::Waker, time::Duration};
 
-use mcp_foundation::Shares;
-use mcp_foundation::Timestamp;
+use mcp_foundation::{Timestamp, shares::Holder};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::{
     Job, Place,
+    census::Census,
     change::Change,
     places::Places,
     plan::{Effect, Plan},
@@ -31,10 +31,7 @@ pub struct Endpoint {
     pub(super) limits: Limits,
     pub(super) places: Places,
     pub(super) streams: StreamRegistry,
-    /// The keys of the session records that this process wrote, weighed in KiB.
-    pub(super) session_records: Shares<String>,
-    /// The expiries and keys of the tasks that ended in this process, weighed in bytes.
-    pub(super) task_records: Shares<(Timestamp, String)>,
+    pub(super) records: Census,
     /// Until when replicas of another contract may be running.
     pub(super) rollout_over_by: Timestamp,
     pub(super) stage: Stage,
@@ -74,8 +71,7 @@ impl Endpoint {
             limits: limits.clone(),
             places: Places::default(),
             streams: StreamRegistry::new(limits, replica),
-            session_records: Shares::default(),
-            task_records: Shares::default(),
+            records: Census::default(),
             rollout_over_by: Timestamp::from_millis(0),
             stage: Stage::Serving,
             draining: Vec::new(),
@@ -141,7 +137,7 @@ impl Endpoint {
     ///
     /// # Errors
     /// If `holder` or the process is at a limit, or a shutdown has begun.
-    pub fn admit(&mut self, holder: Option<&Arc<str>>, now: Timestamp) -> Result<Place, Refusal> {
+    pub fn admit(&mut self, holder: &Holder, now: Timestamp) -> Result<Place, Refusal> {
         if self.stage != Stage::Serving {
             return Err(Refusal::Unavailable);
         }

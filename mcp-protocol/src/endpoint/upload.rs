@@ -1,9 +1,9 @@
 //! Collecting a request's body, within a size, a time and its sender's share of memory.
 
-use std::{sync::Arc, task::Waker, time::Duration};
+use std::{task::Waker, time::Duration};
 
 use bytes::{Buf, BufMut, Bytes};
-use mcp_foundation::Timestamp;
+use mcp_foundation::{Timestamp, shares::Holder};
 
 use super::{Endpoint, registry::Key};
 use crate::wire::{Limits, Refusal};
@@ -88,7 +88,7 @@ impl RequestBody {
     /// they are dropped to make room, `waker` is woken.
     pub fn suspend(
         &mut self,
-        holder: Option<&Arc<str>>,
+        holder: &Holder,
         endpoint: &mut Endpoint,
         now: Timestamp,
         waker: &Waker,
@@ -96,9 +96,7 @@ impl RequestBody {
         self.all.put(std::mem::take(&mut self.first));
         let key = *self.key.get_or_insert_with(|| endpoint.streams.new_key());
         let upload = (std::mem::take(&mut self.all), waker.clone());
-        endpoint
-            .streams
-            .hold_upload(key, holder.map(|holder| &**holder), upload, now);
+        endpoint.streams.hold_upload(key, holder, upload, now);
         self.is_suspended = true;
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcp_foundation::Timestamp;
+use mcp_foundation::{Timestamp, shares::Holder};
 use sha2::{Digest, Sha256};
 
 /// Who is asking, as the host's authentication found.
@@ -14,7 +14,7 @@ pub struct Caller {
     pub(crate) audience: Arc<str>,
     access: Access,
     pub(crate) store_prefix: Option<Arc<str>>,
-    pub(crate) holder: Option<Arc<str>>,
+    pub(crate) holder: Holder,
     pub(crate) expires_at: Option<Timestamp>,
 }
 
@@ -23,7 +23,7 @@ enum Access {
     Unrestricted,
     Anonymous,
     /// A subject and its scopes.
-    User(Arc<(String, Vec<String>)>),
+    User(Arc<str>, Arc<[String]>),
 }
 
 impl Caller {
@@ -40,13 +40,11 @@ impl Caller {
     /// A user with a grant. `scopes` includes those that others imply.
     pub fn user(
         audience: impl Into<Arc<str>>,
-        subject: impl Into<String>,
+        subject: impl Into<Arc<str>>,
         scopes: Vec<String>,
     ) -> Self {
-        Self::new(
-            audience.into(),
-            Access::User(Arc::new((subject.into(), scopes))),
-        )
+        let access = Access::User(subject.into(), scopes.into());
+        Self::new(audience.into(), access).with_store_prefix("")
     }
 
     fn new(audience: Arc<str>, access: Access) -> Self {
@@ -54,7 +52,7 @@ impl Caller {
             audience,
             access,
             store_prefix: None,
-            holder: None,
+            holder: Holder::STRANGERS,
             expires_at: None,
         }
     }
@@ -63,14 +61,19 @@ impl Caller {
     #[must_use]
     pub fn with_store_prefix(mut self, prefix: &str) -> Self {
         self.store_prefix = (!prefix.is_empty()).then(|| prefix.into());
+        if let Access::User(subject, _) = &self.access {
+            self.holder = Holder::user(prefix, subject.clone());
+        }
         self
     }
 
-    /// Counts their calls, streams and transfers under `holder`, such as a grant or an address.
-    /// A caller without a holder has no rate limit.
+    /// Says where the request came from, so that strangers are counted apart from each other.
+    /// A user is counted as that user wherever they are.
     #[must_use]
-    pub fn counted_as(mut self, holder: impl Into<Arc<str>>) -> Self {
-        self.holder = Some(holder.into());
+    pub fn with_peer(mut self, peer: Holder) -> Self {
+        if self.subject().is_none() {
+            self.holder = peer;
+        }
         self
     }
 
@@ -84,7 +87,7 @@ impl Caller {
     /// The user, if the caller is one.
     pub fn subject(&self) -> Option<&str> {
         match &self.access {
-            Access::User(user) => Some(&user.0),
+            Access::User(subject, _) => Some(subject),
             Access::Unrestricted | Access::Anonymous => None,
         }
     }
@@ -92,7 +95,7 @@ impl Caller {
     /// The scopes that a user was granted. Other callers have none.
     pub fn scopes(&self) -> &[String] {
         match &self.access {
-            Access::User(user) => &user.1,
+            Access::User(_, scopes) => scopes,
             Access::Unrestricted | Access::Anonymous => &[],
         }
     }
@@ -102,9 +105,9 @@ impl Caller {
         !self.is_limited_by_scopes() || self.scopes().iter().any(|held| held == scope)
     }
 
-    /// What they are [counted as](Self::counted_as).
-    pub fn holder(&self) -> Option<&Arc<str>> {
-        self.holder.as_ref()
+    /// Whom their calls, streams, transfers and records are counted against.
+    pub fn holder(&self) -> &Holder {
+        &self.holder
     }
 
     pub(crate) fn is_limited_by_scopes(&self) -> bool {

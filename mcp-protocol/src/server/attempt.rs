@@ -82,13 +82,9 @@ impl Attempt<'_> {
             records_activity,
             ..
         } = *self.dispatch.context;
-        match records_activity && self.found.kind == ItemKind::Tool {
-            true => Step::Refused(
-                reply,
-                Box::new(Activity::new(self.found.entry, caller, outcome, now, now)),
-            ),
-            false => reply.into(),
-        }
+        let activity = (records_activity && self.found.kind == ItemKind::Tool)
+            .then(|| Box::new(Activity::new(self.found.entry, caller, outcome, now, now)));
+        Step::Refused(reply, Some(self.dispatch.request.id.clone()), activity)
     }
 
     pub(super) fn is_personal(&self) -> bool {

@@ -59,8 +59,8 @@ struct Settings {
 #[derive(Debug)]
 pub(crate) enum Step {
     Reply(Reply),
-    /// A call of a known tool was refused before its handler.
-    Refused(Reply, Box<Activity>),
+    /// A request was refused before any handler. A call of a known tool may have an event too.
+    Refused(Reply, Option<Id>, Option<Box<Activity>>),
     Call(Exchange),
     Listen(Box<Listener>),
     /// Deliver the signal, and then send the reply.

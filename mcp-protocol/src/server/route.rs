@@ -69,7 +69,7 @@ impl Server {
                 )),
             }
         });
-        (step.unwrap_or_else(Step::Reply), opened)
+        (step.unwrap_or_else(unreadable), opened)
     }
 
     fn batch(
@@ -109,7 +109,7 @@ impl Server {
             let document = Document::scan(member.raw(), self.limits().json_depth);
             let step = Message::read(&document, body)
                 .map(|message| self.message(message, link, context, None));
-            step.unwrap_or_else(Step::Reply)
+            step.unwrap_or_else(unreadable)
         };
         Ok(Step::Batch(members.map(step).collect()))
     }
@@ -143,7 +143,10 @@ impl Server {
                     }
                     _ => self.legacy(&request, link, context),
                 };
-                step.unwrap_or_else(|error| Reply::error(Some(&request.id), &error).into())
+                step.unwrap_or_else(|error| {
+                    let reply = Reply::error(Some(&request.id), &error);
+                    Step::Refused(reply, Some(request.id.clone()), None)
+                })
             }
             Message::Notification {
                 method,
@@ -174,6 +177,10 @@ impl Server {
             },
         }
     }
+}
+
+fn unreadable(reply: Reply) -> Step {
+    Step::Refused(reply, None, None)
 }
 
 impl Link<'_> {

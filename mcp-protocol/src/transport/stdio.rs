@@ -69,7 +69,15 @@ impl Connection {
         let (step, opened) = server.handle(line, link, in_session);
         let listener = opened.map(|session| Listener::legacy(server, &session, in_session));
         self.session = opened.or(self.session);
-        let job = |step| Job::new(step, None, Delivery::Lines, server.limits(), context);
+        let job = |step| {
+            Job::new(
+                (step, line.len()),
+                None,
+                Delivery::Lines,
+                server.limits(),
+                context,
+            )
+        };
         let listening = listener.map(|listener| job(Step::Listen(Box::new(listener))));
         (job(self.change_session(step)), listening)
     }

@@ -42,8 +42,8 @@ pub struct Limits {
     pub resume_bytes: usize,
     /// Lifetime of a legacy session id: 30 days.
     pub session_lifetime: Duration,
-    /// Session records that one process writes before it removes one: 100,000. It removes the
-    /// oldest of the user or peer who has the most. A record counts once for each KiB.
+    /// Session records in the store: 100,000. Past it the user or peer who has the most loses
+    /// their oldest. A record counts once for each KiB.
     pub session_records: usize,
     /// Resources that one session or listener follows: 100.
     pub subscriptions: usize,
@@ -51,17 +51,21 @@ pub struct Limits {
     pub uri_bytes: usize,
     /// How long a task may run: 1 hour. Its record is kept for twice as long.
     pub task_timeout: Duration,
-    /// Bytes of finished tasks that one process keeps: 256 MiB. A user or peer who holds half gets
+    /// Bytes of finished tasks in the store: 256 MiB. A user or peer who holds half gets
     /// no further task, and waits for the result. Whoever holds the most loses their oldest.
     pub task_bytes: usize,
     /// Bytes that one process holds of half-sent bodies and half-read replies, counting those over
     /// `stream_buffer_bytes`: 512 MiB. The caller who has the most loses their oldest.
     pub transfer_bytes: usize,
-    /// Calls a minute for one grant or anonymous peer: 6,000.
+    /// Bytes that running calls hold in one process, in requests over 4 KiB and in replies that wait
+    /// for the rest of a batch: 256 MiB. Past it only callers who hold little are let in.
+    pub call_bytes: usize,
+    /// Calls a minute, valid or not, for one user or named peer: 6,000.
     pub calls_per_minute: usize,
-    /// Open streams and running calls of one grant or anonymous peer: 64.
+    /// Open streams and running calls of one user or named peer: 64.
     pub streams_per_caller: usize,
     /// Calls and streams in flight in one process: 20,000. Listeners leave the last tenth to calls.
+    /// Past it only callers who hold little are let in.
     pub in_flight: usize,
 }
 
@@ -87,6 +91,7 @@ impl Default for Limits {
             task_timeout: 60 * MINUTE,
             task_bytes: 256 * MIB,
             transfer_bytes: 512 * MIB,
+            call_bytes: 256 * MIB,
             calls_per_minute: 6_000,
             streams_per_caller: 64,
             in_flight: 20_000,

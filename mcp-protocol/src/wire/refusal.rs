@@ -38,6 +38,9 @@ pub enum Refusal {
     /// The process is at [`Limits::in_flight`](crate::Limits::in_flight).
     #[error("the server is at its limit of {0} calls and streams in flight")]
     Busy(usize),
+    /// The process is at [`Limits::call_bytes`](crate::Limits::call_bytes).
+    #[error("the server is at its limit of {0} bytes in running calls")]
+    Crowded(usize),
     /// The process is at [`Limits::transfer_bytes`](crate::Limits::transfer_bytes), and has dropped
     /// this request's unfinished body.
     #[error("the server is at its limit of {0} bytes of unfinished transfers")]
@@ -55,9 +58,11 @@ impl Refusal {
     pub fn retry_after(self) -> Option<Duration> {
         match self {
             Self::TooManyCalls { retry_after, .. } => Some(retry_after),
-            Self::TooManyStreams(_) | Self::Busy(_) | Self::Congested(_) | Self::Unavailable => {
-                Some(Duration::from_secs(1))
-            }
+            Self::TooManyStreams(_)
+            | Self::Busy(_)
+            | Self::Crowded(_)
+            | Self::Congested(_)
+            | Self::Unavailable => Some(Duration::from_secs(1)),
             _ => None,
         }
     }
@@ -70,7 +75,7 @@ impl Refusal {
             Self::TooManyCalls { .. } | Self::TooManyStreams(_) => {
                 (StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED")
             }
-            Self::Busy(_) | Self::Congested(_) | Self::Unavailable => {
+            Self::Busy(_) | Self::Crowded(_) | Self::Congested(_) | Self::Unavailable => {
                 (StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE")
             }
             Self::StreamGone => (StatusCode::GONE, "STREAM_GONE"),

@@ -42,7 +42,7 @@ struct Scanner<'a> {
     flaw: Option<Flaw>,
 }
 
-/// Fills `tokens`, and gives the first flaw. It reads on past any flaw but one of syntax, so that a
+/// Fills `tokens`, and gives the first flaw. It reads on past any flaw that it can, so that a
 /// refusal can carry an id that comes last. There is always a first token, and it spans the rest.
 pub(super) fn scan(text: &str, max_depth: usize, tokens: &mut Tokens) -> Option<Flaw> {
     let mut scanner = Scanner {
@@ -165,11 +165,23 @@ impl Scanner<'_> {
             match bytes.get(at) {
                 Some(b'"') => return Ok(self.push(kind, start, at + 1)),
                 Some(b'\\') => {
-                    (kind, at) = (Kind::EscapedString, skip_escape(bytes, at).ok_or(at)?)
+                    kind = Kind::EscapedString;
+                    at = skip_escape(bytes, at).map_or_else(|| self.bad_escape(at), Ok)?;
                 }
                 _ => return Err(at),
             }
         }
+    }
+
+    /// Half a surrogate pair is what a client sends when it cuts a string short. The rest of such a
+    /// message can be read, so its refusal can carry the id.
+    #[cold]
+    fn bad_escape(&mut self, at: usize) -> Result<usize, usize> {
+        if !matches!(self.flaw, Some(Flaw::Syntax(_))) {
+            self.flaw = Some(Flaw::Syntax(at));
+        }
+        let is_unicode = self.text.as_bytes().get(at + 1) == Some(&b'u');
+        is_unicode.then_some(at + 2).ok_or(at)
     }
 
     fn number(&mut self, start: usize) -> Result<usize, usize> {

@@ -3,13 +3,13 @@
 use std::{task::Waker, time::Duration};
 
 use ::http::Method;
-use mcp_protocol::{endpoint::RequestBody, *};
+use mcp_protocol::{endpoint::RequestBody, shares::Holder, *};
 use serde_json::json;
 
 use crate::harness::*;
 
 fn held_by(pair: &Pair, holder: &str) -> Pair {
-    pair.by(user(holder, &[]).counted_as(holder))
+    pair.by(user(holder, &[]))
 }
 
 /// A new field of `Limits` fails this until it has a test.
@@ -183,7 +183,7 @@ fn half_sent_bodies_count_towards_transfer_bytes() {
             let mut body = RequestBody::new(100, server.limits(), now);
             body.push(&[b' '; 100][..], 0).unwrap();
             assert_eq!(body.push(&b" "[..], 0), Err(Refusal::TooLarge(100)));
-            body.suspend(None, endpoint, now, Waker::noop());
+            body.suspend(&Holder::STRANGERS, endpoint, now, Waker::noop());
             body
         });
         for (age, mut body) in bodies.into_iter().enumerate() {

@@ -200,6 +200,9 @@ impl<T: Send + Sync + 'static> Flow<T> {
             Operation::Load(keys) => Step::Load(Ask::new(Load { keys }, |records| {
                 self.handle(Answer::Loaded(records))
             })),
+            Operation::Scan(scan) => {
+                Step::Scan(Ask::new(scan, |page| self.handle(Answer::Scanned(page))))
+            }
             Operation::Commit(commit) => Step::Commit(Ask::new(commit, |outcome| {
                 self.handle(Answer::Committed(outcome))
             })),

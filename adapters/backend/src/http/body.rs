@@ -11,7 +11,7 @@ use std::{
 use bytes::Bytes;
 use futures_util::StreamExt;
 use http_body::{Frame, SizeHint};
-use mcp_protocol::endpoint::ResponseStream;
+use mcp_protocol::{endpoint::ResponseStream, shares::Holder};
 
 use crate::{frames::FrameReader, shared::Shared};
 
@@ -31,7 +31,7 @@ impl Body {
     }
 
     /// `bytes`, which count towards the transfers of `holder` if they are many.
-    pub(super) fn counted(bytes: Bytes, holder: Option<&Arc<str>>, shared: &Arc<Shared>) -> Self {
+    pub(super) fn counted(bytes: Bytes, holder: &Holder, shared: &Arc<Shared>) -> Self {
         let body = mcp_protocol::Body::from(bytes);
         if !body.is_large(&shared.limits) {
             return body.into();

@@ -7,6 +7,7 @@ use mcp_protocol::{
     Timestamp,
     endpoint::RequestBody,
     http::{Admission, session_key},
+    shares::Holder,
 };
 use tracing::Instrument;
 
@@ -24,11 +25,12 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         tenant: Tenant,
         head: &mut Parts,
         body: B,
+        peer: &Holder,
         now: Timestamp,
     ) -> Response<Body> {
         let span = span("http");
         // Pinned first, so that the span's wrapper holds a pointer and not a copy.
-        let response = pin!(self.exchange(tenant, head, body, now))
+        let response = pin!(self.exchange(tenant, head, body, peer, now))
             .instrument(span.clone())
             .await;
         span.record("status", response.status().as_u16());
@@ -40,6 +42,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         tenant: Tenant,
         head: &mut Parts,
         body: B,
+        peer: &Holder,
         now: Timestamp,
     ) -> Response<Body> {
         let (shared, compiled) = (self.shared(), self.compiled());
@@ -51,7 +54,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         let respond = |reply| admission.respond(reply).map(Body::from);
         let session_key = session_key(head, tenant.store_prefix());
         let mut attempt = self.attempt(&tenant, head, now);
-        attempt.session_key = session_key.as_ref();
+        (attempt.peer, attempt.session_key) = (peer, session_key.as_ref());
         let Authenticated {
             user,
             caller,

@@ -6,10 +6,15 @@ mod mcp;
 mod mount;
 mod read;
 
+use std::net::IpAddr;
+
 use bytes::Bytes;
 use contract_revision::http::Publication;
 use http::{Request, Response, StatusCode};
-use mcp_foundation::http::{respond, unavailable};
+use mcp_foundation::{
+    http::{respond, unavailable},
+    shares::Holder,
+};
 
 #[cfg(feature = "oauth")]
 pub(crate) use self::read::read;
@@ -38,7 +43,21 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
     /// Answers an HTTP request. It reads the body itself, and no more of it than the limit.
     ///
     /// Dropping this future or the response's body tells the backend that the client has gone.
-    pub async fn handle<B: http_body::Body>(&self, request: Request<B>) -> Response<Body> {
+    /// If you know the connection's address, call [`handle_from`](Self::handle_from) instead.
+    pub fn handle<B: http_body::Body>(
+        &self,
+        request: Request<B>,
+    ) -> impl Future<Output = Response<Body>> {
+        self.handle_from(request, None)
+    }
+
+    /// Like [`handle`](Self::handle), for a request on a connection from `address`. Strangers at
+    /// different addresses have shares of their own, unless the request has a [`Peer`].
+    pub async fn handle_from<B: http_body::Body>(
+        &self,
+        request: Request<B>,
+        address: Option<IpAddr>,
+    ) -> Response<Body> {
         let (mut head, body) = request.into_parts();
         let Some(tenant) = self.tenant(&head) else {
             return mcp_protocol::http::refuse_host().map(Body::from);
@@ -48,11 +67,13 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         {
             head.extensions.insert(peer);
         }
+        let named = head.extensions.get::<Peer>().map(Holder::from);
+        let peer = named.or(address.map(Holder::address)).unwrap_or_default();
         let now = self.shared().now();
         self.shared().sweep(now);
         // All but the MCP endpoint are boxed, so that they add nothing to the size of its future.
         match self.0.routes.find(head.uri.path()) {
-            Some((Target::Mcp, _)) => self.serve_mcp(tenant, &mut head, body, now).await,
+            Some((Target::Mcp, _)) => self.serve_mcp(tenant, &mut head, body, &peer, now).await,
             // The MCP endpoint makes the same check when it authenticates, and refuses in JSON-RPC.
             _ if !self.shared().has_right_key().await => unavailable::<Bytes>().map(Body::from),
             Some((Target::Document(which), _)) => {
@@ -64,6 +85,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             }
             #[cfg(feature = "oauth")]
             Some((Target::OAuth, _)) => {
+                head.extensions.insert(peer);
                 let response = Box::pin(self.serve_oauth(tenant, head, body)).await;
                 response.map(Body::from)
             }

@@ -1,12 +1,11 @@
 //! Routes that another crate adds to a backend, so that every adapter serves them too.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::{Response, header::RETRY_AFTER, request::Parts};
 use mcp_protocol::{
     Refusal, Timestamp,
     endpoint::{Place, RequestBody},
+    shares::Holder,
 };
 
 use super::read::read;
@@ -34,7 +33,7 @@ pub trait Mount: Shareable {
 /// The terms on which a [`Mount`] takes a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admitted {
-    /// Whose rate and open requests it counts towards, under the limits of tool calls.
+    /// The subject of the user whose shares it counts towards, under the limits of tool calls.
     pub caller: String,
     /// How long its body may be.
     pub body_bytes: usize,
@@ -64,10 +63,9 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
     ) -> Response<Body> {
         let (shared, services) = (self.shared(), self.services().of(tenant));
         let terms = mount.admit(&services, rest, head);
-        let holder = terms
-            .as_ref()
-            .map(|terms| Arc::from(services.tenant().key("mount", &terms.caller)));
-        let holder = holder.as_ref();
+        let holder = &terms.as_ref().map_or(Holder::STRANGERS, |terms| {
+            Holder::user(services.tenant().store_prefix(), terms.caller.as_str())
+        });
         let entered = terms.ok_or(Refusal::Unauthorized).and_then(|terms| {
             let place = shared.endpoint().admit(holder, now)?;
             Ok((HeldPlace(Some(place), shared), terms.body_bytes))

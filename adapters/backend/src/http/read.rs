@@ -2,12 +2,11 @@
 
 use std::{
     pin::pin,
-    sync::Arc,
     task::{Poll, ready},
 };
 
 use bytes::Bytes;
-use mcp_protocol::{Refusal, endpoint::RequestBody};
+use mcp_protocol::{Refusal, endpoint::RequestBody, shares::Holder};
 
 use crate::{runtime::Alarm, shared::Shared};
 
@@ -17,7 +16,7 @@ struct Reading<'a>(RequestBody, &'a Shared);
 pub(crate) async fn read<B: http_body::Body>(
     body: B,
     buffer: RequestBody,
-    holder: Option<&Arc<str>>,
+    holder: &Holder,
     shared: &Shared,
 ) -> Result<Bytes, Refusal> {
     let (mut body, mut reading, mut alarm) =

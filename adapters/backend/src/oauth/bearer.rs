@@ -59,7 +59,6 @@ impl<U: Shareable> Issuer<U> {
         Ok(Authenticated {
             user,
             caller: Caller::user(tenant.audience(), access.holder.subject, scopes)
-                .counted_as(tenant.key("grant", access.grant))
                 .until(Some(access.expires_at)),
             grant_key: Some(keys.swap_remove(0)),
             session: records.next().flatten(),

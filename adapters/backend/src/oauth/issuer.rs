@@ -42,7 +42,16 @@ impl<U: Shareable> Issuer<U> {
     ) -> Response<Bytes> {
         let limit = self.server.config().limits.body;
         let buffer = RequestBody::new(limit, &shared.limits, shared.now());
-        let request = match read(body, buffer, None, shared).await {
+        let request = match read(
+            body,
+            buffer,
+            head.extensions
+                .get()
+                .unwrap_or(&crate::shares::Holder::STRANGERS),
+            shared,
+        )
+        .await
+        {
             Ok(body) => Request::from_parts(head.clone(), body),
             Err(Refusal::TooLarge(_)) => return self.server.refuse_oversized(head.uri.path()),
             Err(_) => return respond(StatusCode::REQUEST_TIMEOUT, [], Bytes::new()),

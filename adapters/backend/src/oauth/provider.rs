@@ -118,8 +118,7 @@ impl<U> ProviderTokens<U> {
             .filter(|token| token.expires_at.is_none_or(|at| now < at))
             .ok_or(BearerError::Invalid)?;
         let scopes = (self.resource).expand(verified.scopes.iter().map(String::as_str));
-        let caller = Caller::user(tenant.audience(), &verified.subject, Vec::from_iter(scopes))
-            .counted_as(tenant.key("subject", &verified.subject))
+        let caller = Caller::user(tenant.audience(), verified.subject, Vec::from_iter(scopes))
             .until(verified.expires_at);
         Ok(Authenticated::new(verified.user, caller))
     }

@@ -20,5 +20,6 @@ pub async fn perform(store: &dyn Store, operation: Operation) -> Answer {
     match operation {
         Operation::Load(keys) => Answer::Loaded(store.load(&keys).await),
         Operation::Commit(commit) => Answer::Committed(store.commit(commit).await),
+        Operation::Scan(scan) => Answer::Scanned(store.scan(&scan).await),
     }
 }

@@ -25,13 +25,20 @@ const PAYLOAD: usize = 3 + 16 + 8 + 8;
 pub(crate) struct SessionId(pub(crate) [u8; 16]);
 
 impl SessionId {
-    /// The id of a new session. For a user, its second half is a digest of the first half and the
-    /// user, so that the id itself shows whose it is.
-    pub(crate) fn new(mut random: [u8; 16], caller: &Caller) -> Self {
-        if let Some(subject) = caller.subject() {
-            let digest = Sha256::digest([&random[..8], subject.as_bytes()].concat());
-            random[8..].copy_from_slice(&digest[..8]);
-        }
+    /// The id of a new session. A user's id shows whose it is: it begins with three zero bytes and
+    /// seven of a digest of the user. So the records of one user's sessions lie together in the store.
+    pub(crate) fn new(random: [u8; 16], caller: &Caller) -> Self {
+        (caller.subject()).map_or(Self(random), |subject| Self::of_user(random, subject))
+    }
+
+    /// The digits with which each id of `subject` begins.
+    pub(crate) fn start_for(subject: &str) -> String {
+        Self::of_user([0; 16], subject).to_string()[..20].to_owned()
+    }
+
+    fn of_user(mut random: [u8; 16], subject: &str) -> Self {
+        random[..3].fill(0);
+        random[3..10].copy_from_slice(&Sha256::digest(subject)[..7]);
         Self(random)
     }
 }

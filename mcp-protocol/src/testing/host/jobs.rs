@@ -121,6 +121,9 @@ impl Host {
             (Work::Store(Operation::Load(_)), Health::Down) => {
                 Event::Stored(Answer::Loaded(Err(down())))
             }
+            (Work::Store(Operation::Scan(_)), Health::Down) => {
+                Event::Stored(Answer::Scanned(Err(down())))
+            }
             (Work::Store(Operation::Commit(_)), Health::Down) => {
                 Event::Stored(Answer::Committed(Err(down())))
             }

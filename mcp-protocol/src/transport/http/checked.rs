@@ -47,7 +47,13 @@ impl CheckedHead<'_> {
         } else {
             Delivery::Whole
         };
-        Job::new(step, resumption, delivery, server.limits(), context)
+        Job::new(
+            (step, body.len()),
+            resumption,
+            delivery,
+            server.limits(),
+            context,
+        )
     }
 
     /// The step for a legacy GET or DELETE, and the stream that a GET would rather resume.

@@ -87,8 +87,8 @@ impl Admission {
         if !body.is_large(self.server.limits()) {
             return Head::Whole(Response::from_parts(head, body));
         }
-        let holder = stream.caller.take().and_then(|caller| caller.holder);
-        *stream = ResponseStream::in_pieces(body, holder.as_ref(), endpoint, now);
+        let holder = stream.caller.take().map(|caller| caller.holder);
+        *stream = ResponseStream::in_pieces(body, &holder.unwrap_or_default(), endpoint, now);
         Head::Streamed(Response::from_parts(head, ()))
     }
 

@@ -97,7 +97,7 @@ impl World {
         self.peer = usize::from(pick) % PEERS.len();
         let (_, caller) = self.peers.entry(self.peer).or_insert_with(|| {
             let (name, version) = PEERS[self.peer];
-            self.host.caller = sample::user(name, &["write"]).counted_as(name);
+            self.host.caller = sample::user(name, &["write"]);
             (client(&mut self.host, version), self.host.caller.clone())
         });
         self.host.caller = caller.clone();
@@ -107,7 +107,7 @@ impl World {
     pub(super) fn toggle_scope(&mut self) {
         let scope = (!self.host.caller.allows("write")).then_some("write");
         let name = PEERS[self.peer].0;
-        self.host.caller = sample::user(name, scope.as_slice()).counted_as(name);
+        self.host.caller = sample::user(name, scope.as_slice());
         self.peers.get_mut(&self.peer).unwrap().1 = self.host.caller.clone();
     }
 

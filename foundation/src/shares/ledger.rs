@@ -1,8 +1,11 @@
 //! Who holds how much of something that is bounded, and who makes room when it is full.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap};
 
-type Holder = Arc<str>;
+use super::Holder;
+
+/// The serial numbers below this are for adopted keys.
+const FIRST_SERIAL: u64 = 1 << 63;
 
 /// Counts how much of one bounded thing each holder has, such as bytes or records.
 ///
@@ -10,14 +13,16 @@ type Holder = Arc<str>;
 /// their oldest item, so a flood displaces only itself. `K` names an item.
 ///
 /// ```
-/// let mut shares = mcp_foundation::Shares::default();
-/// shares.set("modest", "m1", 10);
-/// shares.set("greedy", "g1", 10);
-/// shares.set("greedy", "g2", 10);
-/// assert_eq!(shares.make_room(20), ["g1"]);
+/// use mcp_foundation::shares::{Holder, Ledger};
+///
+/// let mut ledger = Ledger::default();
+/// ledger.set(&Holder::peer("modest"), "m1", 10);
+/// ledger.set(&Holder::peer("greedy"), "g1", 10);
+/// ledger.set(&Holder::peer("greedy"), "g2", 10);
+/// assert_eq!(ledger.make_room(20), ["g1"]);
 /// ```
 #[derive(Debug)]
-pub struct Shares<K> {
+pub struct Ledger<K> {
     entries: BTreeMap<K, Entry>,
     /// Each holder's keys, oldest first.
     order: BTreeMap<(Holder, u64), K>,
@@ -35,13 +40,24 @@ struct Entry {
     weight: usize,
 }
 
-impl<K: Ord + Clone> Shares<K> {
+impl<K: Ord + Clone> Ledger<K> {
     /// Sets the weight of `key`, which keeps its age if it is known.
-    pub fn set(&mut self, holder: &str, key: K, weight: usize) {
+    pub fn set(&mut self, holder: &Holder, key: K, weight: usize) {
         self.serial += 1;
         let serial = self.take(&key).map_or(self.serial, |entry| entry.serial);
-        let known = self.weights.get_key_value(holder);
-        let holder = known.map_or_else(|| holder.into(), |(holder, _)| holder.clone());
+        self.insert(holder, key, weight, serial);
+    }
+
+    /// Counts `key` as older than all that have been [set](Self::set), unless it is known.
+    pub fn adopt(&mut self, holder: &Holder, key: K, weight: usize) {
+        if !self.entries.contains_key(&key) {
+            self.serial += 1;
+            self.insert(holder, key, weight, self.serial - FIRST_SERIAL);
+        }
+    }
+
+    fn insert(&mut self, holder: &Holder, key: K, weight: usize, serial: u64) {
+        let holder = holder.clone();
         self.rerank(&holder, |order, held| {
             order.insert((holder.clone(), serial), key.clone());
             held + weight
@@ -79,7 +95,7 @@ impl<K: Ord + Clone> Shares<K> {
     }
 
     /// The weight of all the items of `holder`.
-    pub fn held_by(&self, holder: &str) -> usize {
+    pub fn held_by(&self, holder: &Holder) -> usize {
         self.weights.get(holder).copied().unwrap_or_default()
     }
 
@@ -116,14 +132,14 @@ impl<K: Ord + Clone> Shares<K> {
     }
 }
 
-impl<K> Default for Shares<K> {
+impl<K> Default for Ledger<K> {
     fn default() -> Self {
         Self {
             entries: BTreeMap::new(),
             order: BTreeMap::new(),
             weights: BTreeMap::new(),
             ranking: BTreeMap::new(),
-            serial: 0,
+            serial: FIRST_SERIAL,
             total: 0,
         }
     }

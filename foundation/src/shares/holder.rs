@@ -1,0 +1,66 @@
+//! Whom a share is counted against.
+
+use std::{
+    net::{IpAddr, Ipv6Addr},
+    sync::Arc,
+};
+
+/// Whom a share is counted against.
+///
+/// ```
+/// use mcp_foundation::shares::Holder;
+///
+/// let at = |address: &str| address.parse().map(Holder::address);
+/// assert_eq!(at("2001:db8::1")?, at("2001:db8::2")?);
+/// assert_eq!(at("::ffff:192.0.2.1")?, at("192.0.2.1")?);
+/// assert_ne!(at("192.0.2.1")?, at("192.0.2.2")?);
+/// # Ok::<(), std::net::AddrParseError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Holder(Kind);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    #[default]
+    Strangers,
+    Address(IpAddr),
+    Peer(Arc<str>),
+    /// A tenant's store prefix, if there is one, and a subject.
+    User(Option<Arc<str>>, Arc<str>),
+}
+
+impl Holder {
+    /// Everyone of whom nothing is known, counted as one. This is the default.
+    pub const STRANGERS: Self = Self(Kind::Strangers);
+
+    /// Whoever is at the other end of a connection, which may be a proxy with many callers behind it.
+    /// An IPv6 address stands for its /64, since one subscriber has all of that.
+    pub fn address(address: IpAddr) -> Self {
+        Self(Kind::Address(subscriber(address)))
+    }
+
+    /// An anonymous caller whom the host has named, as from its proxy's header.
+    pub fn peer(name: impl Into<Arc<str>>) -> Self {
+        Self(Kind::Peer(name.into()))
+    }
+
+    /// The user `subject` of the tenant whose keys begin with `store_prefix`.
+    pub fn user(store_prefix: &str, subject: impl Into<Arc<str>>) -> Self {
+        let tenant = (!store_prefix.is_empty()).then(|| store_prefix.into());
+        Self(Kind::User(tenant, subject.into()))
+    }
+
+    /// Whether it is known to be a single caller. Fixed rates apply only then, since behind a
+    /// proxy one stranger could otherwise use up the rate of all.
+    pub fn is_one_caller(&self) -> bool {
+        matches!(self.0, Kind::Peer(_) | Kind::User(..))
+    }
+}
+
+/// The address itself or, for IPv6, its /64.
+pub(crate) fn subscriber(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}

@@ -1,0 +1,129 @@
+//! Counting the session and task records in the store against their holders.
+
+use std::collections::BTreeSet;
+
+use mcp_foundation::{
+    Timestamp,
+    shares::{Holder, Ledger},
+    store::{Entry, Envelope, Scan},
+};
+
+use super::records::{self, StoredSession};
+use crate::{model::Caller, server::task::Task, wire::Limits};
+
+/// What a task's record costs besides its own bytes, roughly: its key, and its places in indexes.
+const TASK_OVERHEAD: usize = 768;
+
+/// The records of every tenant, as far as this process knows them.
+///
+/// It counts each record that it writes. When it first writes one of a kind for a tenant, it also
+/// takes a [`Survey`] of those that are there already, so a restart gives nobody a new allowance.
+#[derive(Default)]
+pub(super) struct Census {
+    /// Subscriptions can make one record as large as thousands, so each KiB counts once.
+    sessions: Ledger<String>,
+    /// These are weighed in bytes, and ordered by their expiry.
+    tasks: Ledger<(Timestamp, String)>,
+    /// The key prefixes whose survey has begun.
+    surveyed: BTreeSet<String>,
+}
+
+/// A record that has been written. A running task is bounded by its place in flight, so its record
+/// is counted when it has ended.
+#[derive(Debug)]
+pub(super) struct Written {
+    pub(super) caller: Caller,
+    pub(super) key: String,
+    /// The expiry and size of a task's record. A session's record has none.
+    pub(super) task: Option<(Timestamp, usize)>,
+}
+
+/// The next page of the records that a tenant had before this process wrote any.
+#[derive(Debug)]
+pub(super) struct Survey {
+    store_prefix: String,
+    is_of_tasks: bool,
+    pub(super) scan: Scan,
+}
+
+impl Census {
+    /// Counts a record, and gives the survey that must follow if it is the first of its kind.
+    pub(super) fn count(&mut self, written: Written, session_bytes: usize) -> Option<Survey> {
+        let Written { caller, key, task } = written;
+        let (holder, store_prefix) = (holder_of(&caller), caller.store_prefix());
+        let scan = match task {
+            Some((expiry, bytes)) => {
+                (self.tasks).set(&holder, (expiry, key), bytes + TASK_OVERHEAD);
+                records::scan_tasks(store_prefix, "")
+            }
+            None => {
+                self.sessions
+                    .set(&holder, key, session_bytes.div_ceil(1 << 10));
+                records::scan_sessions(store_prefix, "")
+            }
+        };
+        self.surveyed.insert(scan.prefix.clone()).then(|| Survey {
+            store_prefix: store_prefix.to_owned(),
+            is_of_tasks: task.is_some(),
+            scan,
+        })
+    }
+
+    /// Counts the records on one page of `survey`, and gives what is left of it. The store does not
+    /// say from which peer an anonymous record came, so those are all one holder's.
+    pub(super) fn adopt(&mut self, survey: Survey, page: &[Entry]) -> Option<Survey> {
+        let holder = |owner: Option<&str>| {
+            owner.map_or(Holder::STRANGERS, |owner| {
+                Holder::user(&survey.store_prefix, owner)
+            })
+        };
+        for Entry { key, record } in page {
+            let bytes = record.value.len();
+            if !survey.is_of_tasks {
+                let stored: StoredSession =
+                    Envelope::Object.decode(&record.value).unwrap_or_default();
+                let holder = holder(stored.owner.as_deref());
+                self.sessions
+                    .adopt(&holder, key.clone(), bytes.div_ceil(1 << 10));
+            } else if let Ok(task) = Envelope::Object.decode::<Task>(&record.value) {
+                let holder = holder(records::owner_of_task(key));
+                let key = (task.expires_at(), key.clone());
+                self.tasks.adopt(&holder, key, bytes + TASK_OVERHEAD);
+            }
+        }
+        let scan = survey.scan.next(page)?;
+        Some(Survey { scan, ..survey })
+    }
+
+    /// Has the next write begin `survey` again, because the store failed.
+    pub(super) fn give_up(&mut self, survey: &Survey) {
+        self.surveyed.remove(&survey.scan.prefix);
+    }
+
+    /// Stops counting the records that must be deleted for the rest to fit, and gives their keys.
+    pub(super) fn make_room(&mut self, limits: &Limits, now: Timestamp) -> Vec<String> {
+        self.tasks.remove_while(|(expiry, _)| *expiry <= now);
+        let tasks = self.tasks.make_room(limits.task_bytes).into_iter();
+        let sessions = self.sessions.make_room(limits.session_records);
+        tasks.map(|(_, key)| key).chain(sessions).collect()
+    }
+
+    /// Whether `caller` holds little enough to be given another task.
+    pub(super) fn has_room_for_task(
+        &mut self,
+        caller: &Caller,
+        limits: &Limits,
+        now: Timestamp,
+    ) -> bool {
+        self.tasks.remove_while(|(expiry, _)| *expiry <= now);
+        self.tasks.held_by(&holder_of(caller)) < limits.task_bytes / 2
+    }
+}
+
+/// A user is named as the store names them, so that records which a survey finds count with the rest.
+fn holder_of(caller: &Caller) -> Holder {
+    match caller.subject() {
+        Some(subject) => Holder::user(caller.store_prefix(), records::owner(subject)),
+        None => caller.holder.clone(),
+    }
+}
