@@ -36,6 +36,7 @@ fn every_limit_has_a_test() {
         ("task_timeout", "a_task_is_dropped_and_fails"),
         ("task_bytes", "past_task_bytes"),
         ("transfer_bytes", "past_transfer_bytes"),
+        ("call_bytes", "past_call_bytes"),
         ("calls_per_minute", "calls_past_the_rate"),
         ("streams_per_caller", "a_caller_at_its_limit"),
         ("in_flight", "listeners_leave_a_tenth"),

@@ -15,6 +15,7 @@ mod properties;
 mod resources;
 mod results;
 mod sessions;
+mod shares;
 mod streams;
 mod tasks;
 mod testing;

@@ -223,3 +223,16 @@ fn past_task_bytes_a_user_gets_no_task_and_the_largest_holder_loses_a_result() {
         "completed"
     );
 }
+
+#[test]
+fn tasks_of_an_earlier_process_count_towards_task_bytes() {
+    let pair = host().limited(|limits| limits.task_bytes = 10_000);
+    let mut host = pair.restarted();
+    for _ in 0..5 {
+        host = host.restarted();
+        pair.call("may", json!({})).to(&mut host);
+        host.become_task(0);
+        host.finish(0, Outcome::Tool(ToolResult::text("x".repeat(3_000))));
+    }
+    assert_eq!(host.store.scan(&store::Scan::new("task/", 9)).len(), 2);
+}

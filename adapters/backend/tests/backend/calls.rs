@@ -136,11 +136,13 @@ async fn one_peer_at_its_limits_leaves_the_others_served() {
         start("a").await,
         start("a").await,
         start("b").await,
+        start("b").await,
         start("c").await,
     ];
+    // At the limit of the process, only a peer who holds nothing is let in.
     assert_eq!(
         open.each_ref().map(Reply::status),
-        [200, 200, 429, 200, 503]
+        [200, 200, 429, 200, 503, 200]
     );
     drop(open);
     pass(1).await;

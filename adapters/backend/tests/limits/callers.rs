@@ -20,13 +20,18 @@ async fn calls_of_one_peer(scale: Scale) {
     call_too_often(scale, client_at(&app, 1), client_at(&app, 2)).await;
 }
 
-counted! { calls_of_one_grant: 6_000, within 2; lowered to 20, within 2 }
-async fn calls_of_one_grant(scale: Scale) {
+counted! { calls_of_one_user: 6_000, within 2; lowered to 20, within 2 }
+async fn calls_of_one_user(scale: Scale) {
     let mut limits = mcp_backend::Limits::default();
     scale.apply(&mut limits.calls_per_minute);
     let app = protected_from(app::builder().limits(limits), |oauth| oauth);
-    let mut ada = signed_in(&app, "ada").await;
-    call_too_often(scale, ada.connect().await, ada.connect().await).await;
+    let (mut ada, mut bo) = (signed_in(&app, "ada").await, signed_in(&app, "bo").await);
+    let other_grant = ada.connect().await;
+    call_too_often(scale, ada.connect().await, bo.connect().await).await;
+    for _ in 1..scale.limit {
+        other_grant.assert_served().await;
+    }
+    assert_eq!(other_grant.work(json!({})).await.status(), 429);
 }
 
 async fn call_too_often(scale: Scale, eager: Client, other: Client) {
@@ -53,13 +58,14 @@ async fn assert_retry(reply: Reply, status: u16, seconds: &str, words: &str) {
 }
 
 #[test]
-fn a_peer_or_a_grant_may_hold_64_streams() {
+fn a_peer_or_a_user_may_hold_64_streams() {
     within(2, async || {
         let (public, protected) = (public(), protected_from(app::builder(), |oauth| oauth));
         let mut ada = signed_in(&protected, "ada").await;
+        let mut bo = signed_in(&protected, "bo").await;
         for (eager, other, attempts) in [
             (client_at(&public, 1), client_at(&public, 2), 6_400),
-            (ada.connect().await, ada.connect().await, 65),
+            (ada.connect().await, bo.connect().await, 65),
         ] {
             let mut open = Vec::new();
             for _ in 0..32 {

@@ -125,3 +125,31 @@ fn a_hundred_times_the_default_result_is_not_copied() {
             .await;
     });
 }
+
+/// Each of these texts has 4 MB, and as a tree of values would take some 700.
+#[test]
+fn a_request_of_many_small_values_costs_a_small_multiple_of_its_size() {
+    within(64, async || {
+        let client = client_of(&public());
+        let deep = format!("{}1{}", r#"{"a":"#.repeat(50), "}".repeat(50));
+        let many = format!("[{}]", vec![deep; 4_000_000 / 402].join(","));
+        let with = |method, params, many: &str| {
+            message(method, params)
+                .to_string()
+                .replace("\"HERE\"", many)
+        };
+        let legacy = client.clone().in_session("2025-11-25").await;
+        let call = json!({ "name": "work", "arguments": { "bytes": "HERE" } });
+        for many in [&many, &json!(many).to_string()] {
+            let reply = legacy.post(with("tools/call", call.clone(), many)).await;
+            reply.assert(200, "INVALID_INPUT").await;
+        }
+        let opening = json!({ "protocolVersion": "2025-11-25", "capabilities": { "x": "HERE" } });
+        let noted = json!({ "name": "work", "_meta": { "x": "HERE" } });
+        for (method, params) in [("initialize", opening), ("tools/call", noted)] {
+            let reply = legacy.post(with(method, params, &many)).await;
+            reply.assert(400, "limit of 10000").await;
+        }
+        assert_eq!(runs(&client.backend), 0);
+    });
+}
