@@ -126,7 +126,8 @@
 //! ```
 //!
 //! A real host also stops reading a body at `Limits::body`, checks the scopes and the user of each
-//! `Access`, and now and then removes expired records.
+//! `Access`, and now and then removes expired records. If it serves several requests at once, it
+//! waits for the turns that [`Step::needs_turn`] names.
 //! [`store::conformance`] tests its store.
 //!
 //! # Non-goals
@@ -140,7 +141,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-pub use mcp_foundation::store;
+pub use mcp_foundation::{shares, store};
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -159,7 +160,7 @@ pub use {
     client::Client,
     engine::{
         Approval, Ask, Context, Credentials, DocumentRequest, Done, Failure, Holder, HostError,
-        Load, Session, Step, Verdict, Visitor,
+        Load, Queue, Session, Step, TurnRequest, Verdict, Visitor,
     },
     grant::{Event, EventKind, Revocation, revoke_everyone},
     mcp_foundation::{

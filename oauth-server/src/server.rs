@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
+use mcp_foundation::shares::QueueFull;
 use token_rotation::{KeyRing, Policy};
 
 use crate::client::Directory;
@@ -121,6 +122,13 @@ impl Server {
     /// [`Limits::body`](crate::Limits::body).
     pub fn refuse_oversized(&self, path: &str) -> Response<Bytes> {
         let refusal = Refusal::oversized_body(self.settings.config.limits.body);
+        Endpoint::of(&self.settings, path).refuse(&self.settings, &refusal)
+    }
+
+    /// The 503 for a request to `path` that found no room to wait for [its turn](Step::needs_turn).
+    pub fn refuse_busy(&self, path: &str, full: QueueFull) -> Response<Bytes> {
+        let description = format!("The server is busy: {full}. Try again shortly.");
+        let refusal = Refusal::unavailable(description);
         Endpoint::of(&self.settings, path).refuse(&self.settings, &refusal)
     }
 

@@ -11,23 +11,20 @@ use mcp_backend::oauth::{DocumentRequest, Fetcher, HostError};
 use mcp_backend_tls::provider;
 use rustls::ClientConfig;
 use rustls_platform_verifier::BuilderVerifierExt;
-use tokio::sync::Semaphore;
 
 use crate::FetchError;
 use crate::address::is_public;
 use crate::guard::{self, Target};
 
 const DEADLINE: Duration = Duration::from_secs(5);
-const MOST_AT_ONCE: usize = 64;
 
 /// Fetches documents from the public internet, trusting the system's root certificates.
 ///
-/// At most 64 fetches run at once; waiting for a turn counts towards the five seconds.
+/// A fetch has five seconds. The authorization server limits how many run at once.
 #[derive(Debug)]
 pub struct HttpsFetcher {
     tls: ClientConfig,
     allowed: fn(IpAddr) -> bool,
-    turns: Semaphore,
 }
 
 impl HttpsFetcher {
@@ -46,11 +43,7 @@ impl HttpsFetcher {
     }
 
     fn with(tls: ClientConfig, allowed: fn(IpAddr) -> bool) -> Self {
-        Self {
-            tls,
-            allowed,
-            turns: Semaphore::new(MOST_AT_ONCE),
-        }
+        Self { tls, allowed }
     }
 
     /// The server's reply to one GET, whatever its status.
@@ -61,7 +54,6 @@ impl HttpsFetcher {
     /// come in time or is longer than `max_bytes`.
     pub async fn get(&self, url: &str, max_bytes: usize) -> Result<Response<Bytes>, FetchError> {
         let fetch = async {
-            let _turn = self.turns.acquire().await.map_err(FetchError::transport)?;
             let target = guard::check(url, resolve, self.allowed).await?;
             self.exchange(target, max_bytes).await
         };

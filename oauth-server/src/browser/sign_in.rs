@@ -10,7 +10,7 @@ use super::page::{self, Page};
 use super::proof::{Proof, Purpose};
 use crate::engine::{Decision, Run};
 use crate::message::{Form, Request, Response, reply, with_query};
-use crate::{Credentials, SignIn};
+use crate::{Credentials, Queue, SignIn};
 
 /// Where the form leads once it succeeds. Only we sign these, so it is always one of our pages.
 #[derive(Serialize, Deserialize)]
@@ -57,6 +57,12 @@ pub(crate) fn submit(run: &mut Run<'_>, request: &Request) -> Decision<Response>
         *response.status_mut() = status;
         response
     };
+    let account = email.to_lowercase();
+    let memo = Memo::signed_in(run, &account);
+    let known = memo.read::<()>(run, request).is_some();
+    // The turn comes before the load below, so an attempt that is dropped is never counted. A
+    // browser that has signed in to the account before does not wait behind strangers at its peer.
+    run.take_turn(Queue::Passwords, known.then_some(&account))?;
     if !proof.is_fresh(run)? {
         return Ok(again(
             run,
@@ -72,9 +78,7 @@ pub(crate) fn submit(run: &mut Run<'_>, request: &Request) -> Decision<Response>
         ));
     };
 
-    let account = email.to_lowercase();
-    let memo = Memo::signed_in(run, &account);
-    let counter = counter(run, &account, memo.read::<()>(run, request).is_some());
+    let counter = counter(run, &account, known);
     let credentials = Credentials {
         email: email.to_owned(),
         password: password.to_owned().into(),

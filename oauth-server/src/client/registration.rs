@@ -7,6 +7,7 @@ use token_rotation::Digest;
 use super::metadata::Metadata;
 use super::retention::Registration;
 use super::{Client, redirect, retention, voucher};
+use crate::Queue;
 use crate::endpoint::{AUTH_METHODS, GRANT_TYPES};
 use crate::engine::{Decision, Run};
 use crate::message::{Refusal, Request, Response, reply};
@@ -37,6 +38,7 @@ pub(crate) fn register(run: &mut Run<'_>, request: &Request) -> Decision<Respons
     let redirect_uris = redirect_uris(run, &metadata)
         .map_err(|description| Refusal::new("invalid_redirect_uri", description))?;
 
+    run.take_turn(Queue::Registrations, None)?;
     let id = run.context.entropy.draw("client id").digest();
     let name = name.unwrap_or_else(|| "Unnamed client".to_owned());
     let mut client = Client::new(format!("{}{id}", prefixes.client), name, redirect_uris);

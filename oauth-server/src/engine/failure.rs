@@ -1,7 +1,5 @@
 //! Why an endpoint could not decide.
 
-use http::{StatusCode, header};
-
 use crate::ConfigError;
 use crate::message::Refusal;
 use crate::store::StoreError;
@@ -36,11 +34,6 @@ impl From<StoreError> for Failure {
 
 impl Failure {
     pub(crate) fn refusal(&self) -> Refusal {
-        Refusal::new(
-            "temporarily_unavailable",
-            "The server cannot answer now. Try again shortly.",
-        )
-        .status(StatusCode::SERVICE_UNAVAILABLE)
-        .header(header::RETRY_AFTER, "1")
+        Refusal::unavailable("The server cannot answer now. Try again shortly.")
     }
 }

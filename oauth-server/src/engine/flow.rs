@@ -1,5 +1,6 @@
 //! One request, between its steps.
 
+use mcp_foundation::shares::Holder;
 use token_rotation::{Entropy, Timestamp};
 
 use super::run::{Answers, Need};
@@ -9,8 +10,8 @@ use crate::message::Refusal;
 use crate::server::lock;
 use crate::store::{Answer, Next, Operation, Transaction};
 use crate::{
-    Ask, Credentials, DocumentRequest, Done, Event, Failure, HostError, Load, Server, Session,
-    Step, Tenant, Visitor,
+    Ask, Credentials, DocumentRequest, Done, Event, Failure, HostError, Load, Queue, Server,
+    Session, Step, Tenant, TurnRequest, Visitor,
 };
 
 /// What a request depends on besides itself and the store.
@@ -40,6 +41,8 @@ pub(crate) struct Flow<T> {
     /// Decided, and held back until its commit is known to have succeeded.
     withheld: Option<(T, Vec<Event>)>,
     repaired: bool,
+    /// The user whom the request acts for, once that is known.
+    subject: Option<String>,
 }
 
 impl<T: Send + Sync + 'static> Flow<T> {
@@ -59,6 +62,7 @@ impl<T: Send + Sync + 'static> Flow<T> {
             answers: Answers::default(),
             withheld: None,
             repaired: false,
+            subject: None,
         });
         match flow.context.tenant.url().require_secure() {
             Ok(()) => flow.run(),
@@ -90,13 +94,15 @@ impl<T: Send + Sync + 'static> Flow<T> {
             }
             Err(Stop::Need(need)) => return self.supply(need),
             Err(Stop::Repair(_, sweep)) if !self.repaired => {
-                return sweep.steps(|result| match result {
+                let turn = self.turn(Queue::Writes);
+                let step = sweep.steps(|result| match result {
                     Ok(_) => {
                         (self.repaired, self.transaction) = (true, Transaction::default());
                         self.run()
                     }
                     Err(failure) => self.fail(failure),
                 });
+                return step.with_turn(turn);
             }
             Err(Stop::Fail(failure) | Stop::Repair(failure, _)) => return self.fail(failure),
         };
@@ -105,7 +111,16 @@ impl<T: Send + Sync + 'static> Flow<T> {
         }
         self.withheld = Some((value, events));
         let operation = self.transaction.commit(commit);
-        self.perform(operation)
+        let turn = self.turn(Queue::Writes);
+        self.perform(operation).with_turn(turn)
+    }
+
+    /// A request takes one turn and keeps it, so that it never waits while it holds another.
+    fn turn(&mut self, queue: Queue) -> Option<TurnRequest> {
+        let tenant = self.context.tenant.store_prefix();
+        let user = (self.subject.as_deref()).map(|subject| Holder::user(tenant, subject));
+        let had_turn = std::mem::replace(&mut self.answers.has_turn, true);
+        (!had_turn).then_some(TurnRequest { queue, user })
     }
 
     /// Gets what a pass lacked, and makes the next pass.
@@ -115,15 +130,30 @@ impl<T: Send + Sync + 'static> Flow<T> {
                 let operation = self.transaction.load(keys);
                 self.perform(operation)
             }
-            Need::Visitor => Step::Identify(self.ask(Visitor, |flow, session| {
+            Need::Visitor => Step::Identify(self.ask(Visitor, |flow, session: Option<Session>| {
+                flow.subject = session.as_ref().map(|session| session.subject.clone());
                 flow.answers.visitor = Some(session);
             })),
-            Need::Verdict(approval) => Step::Approve(self.ask(approval, |flow, verdict| {
-                flow.answers.verdict = Some(verdict);
-            })),
-            Need::Admission(holder) => Step::Admit(self.ask(holder, |flow, admitted| {
-                flow.answers.admitted = Some(admitted);
-            })),
+            // The host may record an approval, so the request's writing begins here.
+            Need::Verdict(approval) => {
+                self.subject = Some(approval.subject.clone());
+                let turn = self.turn(Queue::Writes);
+                let ask = self.ask(approval, |flow, verdict| {
+                    flow.answers.verdict = Some(verdict);
+                });
+                Step::Approve(ask).with_turn(turn)
+            }
+            Need::Admission(holder) => {
+                self.subject = Some(holder.subject.clone());
+                Step::Admit(self.ask(holder, |flow, admitted| {
+                    flow.answers.admitted = Some(admitted);
+                }))
+            }
+            Need::Turn(queue, user) => {
+                self.subject = user;
+                let turn = self.turn(queue);
+                self.run().with_turn(turn)
+            }
             Need::SignIn(credentials, counter) => self.sign_in(credentials, counter),
             Need::Document(url) => self.find_document(url),
             Need::Registrations => {
@@ -156,8 +186,7 @@ impl<T: Send + Sync + 'static> Flow<T> {
         let Server { settings, memory } = self.server.clone();
         let now = self.context.now;
         let cached = lock(&memory.documents).get(&url, now);
-        let user = self.answers.visitor.iter().flatten().next();
-        let user = (self.context.tenant).key("user", user.map_or("", |user| &user.subject));
+        let user = (self.context.tenant).key("user", self.subject.as_deref().unwrap_or(""));
         let permit = cached.is_none().then(|| memory.permit_fetch(user));
         let Some(permit) = permit.flatten() else {
             let busy = "could not be fetched while you have so many other fetches running.";
@@ -168,6 +197,7 @@ impl<T: Send + Sync + 'static> Flow<T> {
             url: url.clone(),
             max_bytes: settings.config.limits.body,
         };
+        let turn = self.turn(Queue::Documents);
         Step::Fetch(Ask::new(request, move |reply: Result<_, HostError>| {
             drop(permit);
             let reply = reply.map_err(|_| "could not be fetched.".to_owned());
@@ -178,6 +208,7 @@ impl<T: Send + Sync + 'static> Flow<T> {
             }));
             self.run()
         }))
+        .with_turn(turn)
     }
 
     /// Asks the host, lets `keep` put the answer away, and makes the next pass.

@@ -12,6 +12,7 @@ pub(crate) mod record;
 mod run;
 mod step;
 mod sweep;
+mod turn;
 
 pub use failure::{Failure, HostError};
 pub use flow::Context;
@@ -24,3 +25,4 @@ pub(crate) use record::Stored;
 pub(crate) use run::{Decision, Run, Stop};
 pub use step::{Ask, Done, Step};
 pub(crate) use sweep::Sweep;
+pub use turn::{Queue, TurnRequest};

@@ -11,7 +11,7 @@ use crate::message::Refusal;
 use crate::server::Settings;
 use crate::store::{Check, Commit, Record, Transaction, Version, Write};
 use crate::{
-    Approval, Client, Context, Credentials, Event, Failure, Holder, Session, Tenant, Verdict,
+    Approval, Client, Context, Credentials, Event, Failure, Holder, Queue, Session, Tenant, Verdict,
 };
 
 pub(crate) type Decision<T> = Result<T, Stop>;
@@ -37,6 +37,8 @@ pub(crate) enum Need {
     Admission(Holder),
     Document(String),
     Registrations,
+    /// A turn in this queue: of the user so named, or else of the peer.
+    Turn(Queue, Option<String>),
 }
 
 impl From<Refusal> for Stop {
@@ -61,6 +63,7 @@ pub(super) struct Answers {
     pub(super) document: Option<Result<Client, String>>,
     pub(super) registrations: Option<usize>,
     pub(super) token_was_good: bool,
+    pub(super) has_turn: bool,
 }
 
 pub(crate) struct Run<'a> {
@@ -168,6 +171,15 @@ impl<'a> Run<'a> {
     pub(crate) fn purge<R: Stored>(&mut self, id: impl Display) {
         self.reads.remove(&self.key::<R>(&id));
         self.delete::<R>(id);
+    }
+
+    /// Has the host wait for a turn before the request's next step. A request that does not call
+    /// this takes one in [`Queue::Writes`] when it comes to write.
+    pub(crate) fn take_turn(&self, queue: Queue, user: Option<&str>) -> Decision<()> {
+        match self.answers.has_turn {
+            true => Ok(()),
+            false => Err(Stop::Need(Need::Turn(queue, user.map(str::to_owned)))),
+        }
     }
 
     pub(crate) fn visitor(&self) -> Decision<Option<Session>> {

@@ -8,7 +8,7 @@ use http::Response;
 use crate::store::{Commit, Entry, Outcome, Record, Scan, StoreError};
 use crate::{
     Approval, Credentials, DocumentRequest, Event, Failure, Holder, HostError, Load, Session,
-    Verdict, Visitor,
+    TurnRequest, Verdict, Visitor,
 };
 
 /// The next thing for the host to do. Answering consumes a step and gives the next.
@@ -44,6 +44,42 @@ pub enum Step<T = Response<Bytes>> {
     Done(Done<T>),
 }
 
+impl<T> Step<T> {
+    /// The turn to wait for before doing this step. At most one step of a request names one.
+    ///
+    /// Until the turn comes, the request has changed nothing, so drop it if its client hangs up.
+    /// Once the turn has come, hold it and run the request to [`Step::Done`] whatever the client
+    /// does. If the queue is full, reply with [`Server::refuse_busy`](crate::Server::refuse_busy).
+    pub fn needs_turn(&self) -> Option<&TurnRequest> {
+        match self {
+            Self::Load(Ask { turn, .. })
+            | Self::Scan(Ask { turn, .. })
+            | Self::Commit(Ask { turn, .. })
+            | Self::Identify(Ask { turn, .. })
+            | Self::SignIn(Ask { turn, .. })
+            | Self::Approve(Ask { turn, .. })
+            | Self::Admit(Ask { turn, .. })
+            | Self::Fetch(Ask { turn, .. }) => turn.as_ref(),
+            Self::Done(_) => None,
+        }
+    }
+
+    pub(super) fn with_turn(mut self, request: Option<TurnRequest>) -> Self {
+        match &mut self {
+            Self::Load(Ask { turn, .. })
+            | Self::Scan(Ask { turn, .. })
+            | Self::Commit(Ask { turn, .. })
+            | Self::Identify(Ask { turn, .. })
+            | Self::SignIn(Ask { turn, .. })
+            | Self::Approve(Ask { turn, .. })
+            | Self::Admit(Ask { turn, .. })
+            | Self::Fetch(Ask { turn, .. }) => *turn = request.or(turn.take()),
+            Self::Done(_) => {}
+        }
+        self
+    }
+}
+
 /// The end of a request.
 #[non_exhaustive]
 pub struct Done<T> {
@@ -60,6 +96,7 @@ pub struct Done<T> {
 /// A question `Q`, and the request that waits for its answer `A`.
 pub struct Ask<Q, A, T> {
     question: Q,
+    turn: Option<TurnRequest>,
     resume: Box<dyn FnOnce(A) -> Step<T> + Send + Sync>,
 }
 
@@ -69,7 +106,11 @@ impl<Q, A, T> Ask<Q, A, T> {
         resume: impl FnOnce(A) -> Step<T> + Send + Sync + 'static,
     ) -> Self {
         let resume = Box::new(resume);
-        Self { question, resume }
+        Self {
+            question,
+            turn: None,
+            resume,
+        }
     }
 
     /// What is asked.

@@ -51,6 +51,12 @@ impl Refusal {
         .status(StatusCode::PAYLOAD_TOO_LARGE)
     }
 
+    pub(crate) fn unavailable(description: impl Into<String>) -> Self {
+        Self::new("temporarily_unavailable", description)
+            .status(StatusCode::SERVICE_UNAVAILABLE)
+            .header(http::header::RETRY_AFTER, "1")
+    }
+
     pub(crate) fn method(allowed: &'static str) -> Self {
         Self::invalid_request(format!("This endpoint takes {allowed}."))
             .status(StatusCode::METHOD_NOT_ALLOWED)

@@ -26,6 +26,8 @@ pub struct Limits {
     pub failed_sign_ins: usize,
     /// How long failed sign-ins are counted. 15 minutes.
     pub sign_in_window: Duration,
+    /// Passwords that are checked at once, from 1 to 1,000. The others wait for a turn. 4.
+    pub password_checks: usize,
     /// How long an authorization code can be redeemed, up to ten minutes. Five.
     pub code_lifetime: Duration,
     /// How long a sign-in or consent form can be sent, up to an hour. Five minutes.
@@ -44,6 +46,7 @@ impl Default for Limits {
             unused_clients: 10_000,
             failed_sign_ins: 10,
             sign_in_window: Duration::from_mins(15),
+            password_checks: 4,
             code_lifetime: Duration::from_mins(5),
             proof_lifetime: Duration::from_mins(5),
         }
@@ -97,6 +100,12 @@ impl Limits {
                 self.sign_in_window.as_secs(),
                 1..=86_400,
                 "seconds",
+            ),
+            (
+                "password_checks",
+                count(self.password_checks),
+                1..=1000,
+                "checks",
             ),
             (
                 "code_lifetime",

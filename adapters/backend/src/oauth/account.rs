@@ -3,6 +3,7 @@
 use mcp_protocol::endpoint::UserRecords;
 use oauth_server::{Context, Failure, Server, Step, revoke_everyone};
 
+use super::issuer::context;
 use crate::{Backend, Shareable, Tenant, store::records::delete_matching};
 
 /// One user's grants. See [`Backend::account`].
@@ -135,10 +136,11 @@ impl<'a, S: Shareable, U: Shareable> Account<'a, S, U> {
         let tenant = self.tenant.filter(is_secure).ok_or(AccountError::Tenant)?;
         // These operations ask the host nothing, so no request stands behind them.
         let (head, ()) = http::Request::default().into_parts();
-        let subject = self.subject.to_owned();
-        let start = move |server: &Server, context| operation(server, context, &subject);
+        let shared = self.backend.shared();
+        let step = operation(&issuer.server, context(shared, tenant, &head), self.subject);
+        // The app's own calls wait for no turn, so a flood cannot delay or refuse a revocation.
         let result = issuer
-            .run(self.backend.shared(), tenant.clone(), head, start)
+            .finish(shared, tenant.clone(), head, step, None)
             .await;
         Ok(result.unwrap_or_else(|| Err(Failure::Store("the store panicked".to_owned())))?)
     }

@@ -1,23 +1,25 @@
 //! The one loop that answers the authorization server's steps.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
+    ops::ControlFlow::{self, Break, Continue},
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::{Request, Response, StatusCode, request::Parts};
-use mcp_foundation::http::respond;
+use mcp_foundation::{http::respond, shares::Holder};
 use mcp_protocol::{Refusal, endpoint::RequestBody};
 use oauth_server::{
-    Context, DocumentRequest, Entropy, Event, EventKind, GrantId, HostError, Revocation, Server,
-    Step,
+    Context, DocumentRequest, Entropy, Event, EventKind, GrantId, HostError, Queue, Revocation,
+    Server, Step,
 };
 use tracing::Instrument;
 
 use super::{Visit, fetcher::AnyFetcher, users::AnyUsers};
-use crate::{Peer, Shareable, Tenant, http::read, shared::Shared};
+use crate::{Peer, Shareable, Tenant, Turn, TurnQueue, http::read, runtime::lock, shared::Shared};
 
 pub(super) trait EventSink: Fn(&Tenant, Event) + Shareable {}
 impl<F: Fn(&Tenant, Event) + Shareable> EventSink for F {}
@@ -30,6 +32,16 @@ pub(crate) struct Issuer<U> {
     pub(super) on_event: Option<Box<dyn EventSink>>,
     /// Grants whose last use is being written, so that a burst of requests writes once.
     pub(super) recording: Mutex<HashSet<GrantId>>,
+    pub(super) queues: Mutex<BTreeMap<Queue, TurnQueue>>,
+}
+
+pub(super) fn context(shared: &Shared, tenant: &Tenant, head: &Parts) -> Context {
+    Context {
+        tenant: tenant.clone(),
+        now: shared.now(),
+        entropy: Entropy::new(shared.runtime.random()),
+        peer: head.extensions.get::<Peer>().map(|peer| peer.0.clone()),
+    }
 }
 
 impl<U: Shareable> Issuer<U> {
@@ -42,42 +54,65 @@ impl<U: Shareable> Issuer<U> {
     ) -> Response<Bytes> {
         let limit = self.server.config().limits.body;
         let buffer = RequestBody::new(limit, &shared.limits, shared.now());
-        let request = match read(
-            body,
-            buffer,
-            head.extensions
-                .get()
-                .unwrap_or(&crate::shares::Holder::STRANGERS),
-            shared,
-        )
-        .await
-        {
+        let peer: Holder = head.extensions.get().cloned().unwrap_or_default();
+        let request = match read(body, buffer, &peer, shared).await {
             Ok(body) => Request::from_parts(head.clone(), body),
             Err(Refusal::TooLarge(_)) => return self.server.refuse_oversized(head.uri.path()),
             Err(_) => return respond(StatusCode::REQUEST_TIMEOUT, [], Bytes::new()),
         };
-        let start = move |server: &Server, context| server.handle(context, &request);
-        let response = self.run(shared, tenant, head, start).await;
+        let response = AssertUnwindSafe(self.respond(shared, tenant, head, request, peer));
+        let response = response.catch_unwind().await.ok().flatten();
         response.unwrap_or_else(|| respond(StatusCode::INTERNAL_SERVER_ERROR, [], Bytes::new()))
     }
 
-    /// Runs the steps that `start` begins; `None` if the host's code panicked.
+    /// Until its turn has come, a request runs in this future, and so ends if its client hangs up.
+    async fn respond(
+        self: &Arc<Self>,
+        shared: &Arc<Shared>,
+        tenant: Tenant,
+        mut head: Parts,
+        request: Request<Bytes>,
+        peer: Holder,
+    ) -> Option<Response<Bytes>> {
+        let mut step = (self.server).handle(context(shared, &tenant, &head), &request);
+        let (queue, holder) = loop {
+            if let Some(turn) = step.needs_turn() {
+                break (self.queue(turn.queue), turn.user.clone().unwrap_or(peer));
+            }
+            let visit = Visit {
+                tenant: &tenant,
+                head: &head,
+            };
+            step = match self.answer(shared, visit, step).await {
+                Continue(next) => next,
+                Break(response) => return Some(response),
+            };
+        };
+        head.extensions.insert(holder.clone());
+        match queue.wait(holder).await {
+            Ok(turn) => self.finish(shared, tenant, head, step, Some(turn)).await,
+            Err(full) => Some(self.server.refuse_busy(head.uri.path(), full)),
+        }
+    }
+
+    fn queue(&self, queue: Queue) -> TurnQueue {
+        let limits = &self.server.config().limits;
+        let new = || TurnQueue::new(queue.at_once(limits), queue.most_waiting());
+        lock(&self.queues).entry(queue).or_insert_with(new).clone()
+    }
+
+    /// Runs `step` and all that follow it; `None` if the host's code panicked.
     ///
-    /// They run in a task of their own, so that a client who hangs up cannot come between a commit
-    /// and its events.
-    pub(super) async fn run<T: Shareable>(
+    /// They run in a task of their own, which holds `turn`, so that a client who hangs up cannot
+    /// come between a commit and its events.
+    pub(super) async fn finish<T: Shareable>(
         self: &Arc<Self>,
         shared: &Arc<Shared>,
         tenant: Tenant,
         head: Parts,
-        start: impl FnOnce(&Server, Context) -> Step<T> + Shareable,
+        mut step: Step<T>,
+        turn: Option<Turn>,
     ) -> Option<T> {
-        let context = Context {
-            tenant: tenant.clone(),
-            now: shared.now(),
-            entropy: Entropy::new(shared.runtime.random()),
-            peer: head.extensions.get::<Peer>().map(|peer| peer.0.clone()),
-        };
         let (reply, result) = futures_channel::oneshot::channel();
         let (issuer, task_shared) = (self.clone(), shared.clone());
         let task = async move {
@@ -85,64 +120,72 @@ impl<U: Shareable> Issuer<U> {
                 tenant: &tenant,
                 head: &head,
             };
-            let step = start(&issuer.server, context);
-            let value = issuer.answer(&task_shared, visit, step).await;
+            let value = loop {
+                step = match issuer.answer(&task_shared, visit, step).await {
+                    Continue(next) => next,
+                    Break(value) => break value,
+                };
+            };
+            drop(turn);
             reply.send(value).ok();
         };
         shared.runtime.spawn(Box::pin(task.in_current_span()));
         result.await.ok()
     }
 
-    async fn answer<T>(&self, shared: &Shared, visit: Visit<'_>, mut step: Step<T>) -> T {
+    async fn answer<T>(
+        &self,
+        shared: &Shared,
+        visit: Visit<'_>,
+        step: Step<T>,
+    ) -> ControlFlow<T, Step<T>> {
         let users = &self.users;
-        loop {
-            step = match step {
-                Step::Load(ask) => {
-                    let records = shared.store.load(&ask.question().keys).await;
-                    ask.answer(records)
+        Continue(match step {
+            Step::Load(ask) => {
+                let records = shared.store.load(&ask.question().keys).await;
+                ask.answer(records)
+            }
+            Step::Scan(ask) => {
+                let page = shared.store.scan(ask.question()).await;
+                ask.answer(page)
+            }
+            Step::Commit(ask) => {
+                let outcome = shared.store.commit(ask.question().clone()).await;
+                ask.answer(outcome)
+            }
+            Step::Identify(ask) => {
+                let session = users.session(visit).await;
+                ask.answer(session)
+            }
+            Step::SignIn(ask) => {
+                let session = users.sign_in(ask.question(), visit).await;
+                ask.answer(session)
+            }
+            Step::Approve(ask) => {
+                let verdict = users.approve(ask.question(), visit).await;
+                ask.answer(verdict)
+            }
+            Step::Admit(ask) => {
+                let user = users.user(ask.question(), visit).await;
+                ask.answer(user.map(|user| user.is_some()))
+            }
+            Step::Fetch(ask) => {
+                let document = self.fetch(ask.question()).await;
+                ask.answer(document)
+            }
+            Step::Done(done) => {
+                if let Some(error) = &done.failure {
+                    tracing::error!(%error, "an OAuth request failed");
                 }
-                Step::Scan(ask) => {
-                    let page = shared.store.scan(ask.question()).await;
-                    ask.answer(page)
+                if done.repaired {
+                    tracing::warn!("a user's damaged record was rebuilt");
                 }
-                Step::Commit(ask) => {
-                    let outcome = shared.store.commit(ask.question().clone()).await;
-                    ask.answer(outcome)
+                for event in done.events {
+                    self.report(visit.tenant, event);
                 }
-                Step::Identify(ask) => {
-                    let session = users.session(visit).await;
-                    ask.answer(session)
-                }
-                Step::SignIn(ask) => {
-                    let session = users.sign_in(ask.question(), visit).await;
-                    ask.answer(session)
-                }
-                Step::Approve(ask) => {
-                    let verdict = users.approve(ask.question(), visit).await;
-                    ask.answer(verdict)
-                }
-                Step::Admit(ask) => {
-                    let user = users.user(ask.question(), visit).await;
-                    ask.answer(user.map(|user| user.is_some()))
-                }
-                Step::Fetch(ask) => {
-                    let document = self.fetch(ask.question()).await;
-                    ask.answer(document)
-                }
-                Step::Done(done) => {
-                    if let Some(error) = &done.failure {
-                        tracing::error!(%error, "an OAuth request failed");
-                    }
-                    if done.repaired {
-                        tracing::warn!("a user's damaged record was rebuilt");
-                    }
-                    for event in done.events {
-                        self.report(visit.tenant, event);
-                    }
-                    return done.value;
-                }
-            };
-        }
+                return Break(done.value);
+            }
+        })
     }
 
     async fn fetch(&self, request: &DocumentRequest) -> Result<Response<Bytes>, HostError> {

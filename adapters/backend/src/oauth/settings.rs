@@ -114,6 +114,7 @@ impl<U: Shareable> OAuth<U> {
             fetcher: self.fetcher,
             on_event: self.on_event,
             recording: Default::default(),
+            queues: Default::default(),
         })))
     }
 }

@@ -30,6 +30,10 @@ pub trait Users: MaybeSend + MaybeSync + 'static {
     /// Checks a password from the built-in form and, if it is right, starts a session whose cookie
     /// is in [`Session::set_cookie`]. Take as long over an unknown address as over a known one.
     ///
+    /// Only [`Limits::password_checks`](super::Limits::password_checks) of these run at once, and
+    /// each runs to its end. The [`shares::Holder`](crate::shares::Holder) whose turn it is can be
+    /// found in [`Visit::extensions`].
+    ///
     /// A host that uses [`SignIn::HostPage`](super::SignIn::HostPage) is never asked, and can
     /// answer `Ok(None)`.
     fn sign_in(

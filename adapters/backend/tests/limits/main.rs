@@ -19,4 +19,5 @@ mod messages;
 mod records;
 mod sign_in;
 mod stalls;
+mod turns;
 mod visitor;
