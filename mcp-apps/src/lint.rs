@@ -9,6 +9,8 @@ use self::markup::{Load, Target};
 use crate::mistake::{Mistakes, Problem, ViewError, quote};
 use crate::{CspList, Origin, Policy, View};
 
+const MOST_MISTAKES: usize = 100;
+
 impl View {
     /// Checks what the document loads against the view's policy. Call it from a test: a host shows
     /// a blocked script as a blank frame, and no more.
@@ -28,26 +30,37 @@ impl View {
     ///
     /// # Errors
     ///
-    /// One [`Blocked`](Problem::Blocked) mistake for each load, with its line and its mend.
+    /// One [`Blocked`](Problem::Blocked) mistake, with its line and its fix, for each of the first
+    /// 100 loads that would be blocked.
     pub fn lint(&self) -> Result<(), ViewError> {
         let mut mistakes = Mistakes::default();
         let mut base = None;
-        for Load {
-            target,
-            address,
-            line,
-        } in markup::loads(self.html())
-        {
-            match resolve(self.policy(), base.as_ref(), target, &address) {
-                Ok(url) if target == Target::Base => base = base.or(url),
-                Ok(_) => {}
-                Err(why) => {
-                    let message =
-                        format!("line {line}: {} {} {why}", target.noun(), quote(&address));
-                    mistakes.add("html", Problem::Blocked, message);
+        let mut room = MOST_MISTAKES;
+        markup::for_each_load(
+            self.html(),
+            |Load {
+                 target,
+                 address,
+                 line,
+             }| {
+                if room == 0 {
+                    return;
                 }
-            }
-        }
+                match resolve(self.policy(), base.as_ref(), target, address) {
+                    // Only the origin matters, and a long path would be copied for every later load.
+                    Ok(Some(url)) if target == Target::Base && base.is_none() => {
+                        base = Url::parse(&url.origin().ascii_serialization()).ok();
+                    }
+                    Ok(_) => {}
+                    Err(why) => {
+                        let message =
+                            format!("line {line}: {} {} {why}", target.noun(), quote(address));
+                        mistakes.add("html", Problem::Blocked, message);
+                        room -= 1;
+                    }
+                }
+            },
+        );
         mistakes.finish()
     }
 }

@@ -1,12 +1,14 @@
 //! The loads that a document's elements cause.
 
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer, naive_next_state};
+use html5gum::{
+    DefaultEmitter, Emitter, ForwardingEmitter, StartTag, Token, Tokenizer, naive_next_state,
+};
 
 use super::source;
 
-pub(super) struct Load {
+pub(super) struct Load<'a> {
     pub(super) target: Target,
-    pub(super) address: String,
+    pub(super) address: &'a str,
     pub(super) line: usize,
 }
 
@@ -40,30 +42,42 @@ impl Target {
 /// Finds addresses in the text of an element, each with its offset there.
 type Scanner = fn(&str) -> Vec<(usize, Target, String)>;
 
-pub(super) fn loads(html: &str) -> Vec<Load> {
+/// Drops parse errors. The tokenizer would queue all those of a run of text, which may be one for
+/// each byte, before it returned the first.
+struct IgnoreErrors(DefaultEmitter<usize>);
+
+impl ForwardingEmitter for IgnoreErrors {
+    type Token = Token<usize>;
+
+    fn inner(&mut self) -> &mut impl Emitter<Token = Self::Token> {
+        &mut self.0
+    }
+
+    fn emit_error(&mut self, _: html5gum::Error) {}
+}
+
+pub(super) fn for_each_load(html: &str, mut visit: impl FnMut(Load<'_>)) {
     let breaks = html.match_indices(['\r', '\n']).map(|(offset, _)| offset);
     let breaks: Vec<_> = breaks
         .filter(|at| !html[*at..].starts_with("\r\n"))
         .collect();
-    let mut loads = Vec::new();
     let mut add = |offset: usize, target, address: &str| {
         let line = 1 + breaks.partition_point(|end| *end < offset);
-        loads.push(Load {
+        visit(Load {
             target,
-            address: address.trim_ascii().to_owned(),
+            address: address.trim_ascii(),
             line,
         });
     };
 
-    let mut tokens = Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span());
+    let mut tokens =
+        Tokenizer::new_with_emitter(html, IgnoreErrors(DefaultEmitter::new_with_span()));
     let mut open: Option<(usize, Scanner)> = None;
     let mut svg_depth = 0usize;
     while let Some(Ok(token)) = tokens.next() {
         match token {
             Token::StartTag(tag) => {
-                for (target, address) in attribute_loads(&tag) {
-                    add(tag.span.start, target, &address);
-                }
+                attribute_loads(&tag, |target, address| add(tag.span.start, target, address));
                 svg_depth += usize::from(tag.name == b"svg" && !tag.self_closing);
                 // Icons are often exported with a `<title/>`, which in SVG holds nothing.
                 if tag.self_closing && svg_depth > 0 {
@@ -87,7 +101,6 @@ pub(super) fn loads(html: &str) -> Vec<Load> {
             _ => {}
         }
     }
-    loads
 }
 
 fn attribute<'a>(tag: &'a StartTag<usize>, name: &str) -> Option<&'a str> {
@@ -117,7 +130,7 @@ fn is_javascript(script: &StartTag<usize>) -> bool {
         || types.iter().any(|name| has(script, "type", name))
 }
 
-fn attribute_loads(tag: &StartTag<usize>) -> Vec<(Target, String)> {
+fn attribute_loads(tag: &StartTag<usize>, mut add: impl FnMut(Target, &str)) {
     use Target::{Base, Font, Frame, Image, Media, Plugin, Script, Stylesheet};
     let preloads = |kind| has(tag, "rel", "preload") && has(tag, "as", kind);
 
@@ -140,7 +153,6 @@ fn attribute_loads(tag: &StartTag<usize>) -> Vec<(Target, String)> {
         _ => &[],
     };
 
-    let mut loads = Vec::new();
     for &(name, target) in attributes {
         let Some(value) = attribute(tag, name) else {
             continue;
@@ -150,17 +162,11 @@ fn attribute_loads(tag: &StartTag<usize>) -> Vec<(Target, String)> {
         } else {
             vec![value]
         };
-        loads.extend(
-            addresses
-                .into_iter()
-                .map(|address| (target, address.to_owned())),
-        );
+        for address in addresses {
+            add(target, address);
+        }
     }
-    let inline = source::stylesheet(attribute(tag, "style").unwrap_or_default());
-    loads.extend(
-        inline
-            .into_iter()
-            .map(|(_, target, address)| (target, address)),
-    );
-    loads
+    for (_, target, address) in source::stylesheet(attribute(tag, "style").unwrap_or_default()) {
+        add(target, &address);
+    }
 }
