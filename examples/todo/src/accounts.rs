@@ -1,13 +1,9 @@
 //! Users and their passwords.
 
 use anyhow::Result;
-use argon2::Argon2;
-use argon2::password_hash::phc::PasswordHash;
-use argon2::password_hash::{PasswordHasher, PasswordVerifier};
-use tokio::sync::Semaphore;
-use zeroize::Zeroizing;
+use mcp_backend::{Turn, shares::Holder};
 
-use crate::Database;
+use crate::{Database, passwords};
 
 /// Somebody with an account. Every handler is told who is calling.
 #[derive(Clone, Debug)]
@@ -30,6 +26,7 @@ pub(crate) enum Unacceptable {
 }
 
 pub(crate) async fn sign_up(
+    holder: Holder,
     database: &Database,
     email: &str,
     password: &str,
@@ -41,28 +38,27 @@ pub(crate) async fn sign_up(
     if !(8..=1024).contains(&password.chars().count()) {
         return Ok(Err(Unacceptable::Password));
     }
-    let hash = argon2(password, |argon2, password| argon2.hash_password(password)).await??;
+    let hash = passwords::hash(passwords::turn(holder).await?, password).await?;
     Ok(database
-        .add_user(email, hash.to_string())
+        .add_user(email, hash)
         .await?
         .ok_or(Unacceptable::Taken))
 }
 
 pub(crate) async fn check_password(
+    turn: Turn,
     database: &Database,
     email: &str,
     password: &str,
 ) -> Result<Option<User>> {
     let Some((user, hash)) = database.password_hash(normal_form(email)).await? else {
         // An unknown address takes as long as a wrong password.
-        argon2(password, |argon2, password| argon2.hash_password(password)).await??;
+        passwords::hash(turn, password).await?;
         return Ok(None);
     };
-    let hash = PasswordHash::new(&hash)?;
-    let verdict = argon2(password, move |argon2, password| {
-        argon2.verify_password(password, &hash)
-    });
-    Ok(verdict.await?.is_ok().then_some(user))
+    Ok(passwords::verify(turn, password, &hash)
+        .await?
+        .then_some(user))
 }
 
 pub(crate) fn normal_form(email: &str) -> String {
@@ -74,19 +70,4 @@ fn is_email(text: &str) -> bool {
     matches!(parts[..], [name, domain] if !name.is_empty() && !domain.is_empty())
         && text.len() <= 254
         && !text.contains(|letter: char| letter.is_whitespace() || letter.is_control())
-}
-
-/// A hash takes 19 MiB and a core, so a few run at once, off the threads that serve requests.
-async fn argon2<T: Send + 'static>(
-    password: &str,
-    work: impl FnOnce(Argon2<'_>, &[u8]) -> T + Send + 'static,
-) -> Result<T> {
-    static TURNS: Semaphore = Semaphore::const_new(4);
-    let password = Zeroizing::new(password.as_bytes().to_vec());
-    let turn = TURNS.acquire().await?;
-    let hashing = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work(Argon2::default(), &password)
-    });
-    Ok(hashing.await?)
 }

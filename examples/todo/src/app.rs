@@ -130,7 +130,7 @@ pub(crate) fn connect_commands(backend: &Backend) -> [String; 2] {
 /// The address or the password will not do, or the database cannot be used.
 pub async fn add_user(options: &Options, email: &str, password: &str) -> Result<User> {
     let (database, _) = Database::open(options).await?;
-    Ok(accounts::sign_up(&database, email, password).await??)
+    Ok(accounts::sign_up(Default::default(), &database, email, password).await??)
 }
 
 /// Ends every browser session, grant and unredeemed code, whether or not the app is running, and

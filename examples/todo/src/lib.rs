@@ -20,6 +20,7 @@ mod database;
 mod folder;
 mod key;
 mod options;
+mod passwords;
 mod people;
 mod random;
 mod session;

@@ -5,7 +5,7 @@ use mcp_backend::Error;
 use mcp_backend::oauth::{self, Credentials, Holder, Users, Visit};
 
 use crate::session::{Session, Sessions};
-use crate::{Database, User, accounts};
+use crate::{Database, User, accounts, passwords};
 
 pub(crate) struct People {
     pub(crate) database: Database,
@@ -29,10 +29,11 @@ impl Users for People {
     async fn sign_in(
         &self,
         typed: &Credentials,
-        _: Visit<'_>,
+        visit: Visit<'_>,
     ) -> Result<Option<oauth::Session>, Error> {
+        let turn = passwords::turn(visit.extensions().get().cloned().unwrap_or_default()).await?;
         let user =
-            accounts::check_password(&self.database, typed.email(), typed.password()).await?;
+            accounts::check_password(turn, &self.database, typed.email(), typed.password()).await?;
         let Some(user) = user else { return Ok(None) };
         let session = self.sessions.start(user).await?;
         Ok(Some(describe(&session, self.sessions.cookie(&session)?)))

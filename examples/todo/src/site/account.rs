@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use http::{Response, StatusCode};
+use mcp_backend::shares::Holder;
 
 use super::{Form, Site, pages};
 use crate::throttle::{ATTEMPTS, Guesser, WINDOW};
-use crate::{User, accounts};
+use crate::{User, accounts, passwords};
 
 pub(super) fn blank(new: bool) -> Result<Response<String>> {
     pages::show(
@@ -22,8 +23,15 @@ pub(super) fn blank(new: bool) -> Result<Response<String>> {
 }
 
 impl Site {
-    pub(super) async fn sign_up(&self, form: &Form) -> Result<Response<String>> {
-        match accounts::sign_up(self.backend.state(), &form.email, &form.password).await? {
+    pub(super) async fn sign_up(&self, form: &Form, peer: IpAddr) -> Result<Response<String>> {
+        match accounts::sign_up(
+            Holder::address(peer),
+            self.backend.state(),
+            &form.email,
+            &form.password,
+        )
+        .await?
+        {
             Ok(user) => self.welcome(user).await,
             Err(why) => again(
                 true,
@@ -35,6 +43,8 @@ impl Site {
     }
 
     pub(super) async fn sign_in(&self, form: &Form, peer: IpAddr) -> Result<Response<String>> {
+        // The turn comes first, so that attempts which are dropped cannot fill the throttle.
+        let turn = passwords::turn(Holder::address(peer)).await?;
         let guesser = Guesser::new(&form.email, peer);
         if !self.throttle.admit(guesser, Instant::now()) {
             let minutes = WINDOW.as_secs() / 60;
@@ -42,7 +52,8 @@ impl Site {
                 format!("Sign-in has failed {ATTEMPTS} times. Try again in {minutes} minutes.");
             return again(false, form, StatusCode::TOO_MANY_REQUESTS, &why);
         }
-        let user = accounts::check_password(self.backend.state(), &form.email, &form.password);
+        let user =
+            accounts::check_password(turn, self.backend.state(), &form.email, &form.password);
         let Some(user) = user.await? else {
             return again(
                 false,

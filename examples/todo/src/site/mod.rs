@@ -42,6 +42,7 @@ impl Site {
         let (head, body) = request.into_parts();
         self.route(Request::from_parts(head, body.as_ref()), peer)
             .await
+            .or_else(|error| pages::busy(error.downcast()?))
             .unwrap_or_else(|error| {
                 tracing::error!("a page failed: {error:#}");
                 pages::fault()
@@ -71,7 +72,7 @@ impl Site {
         };
         match (path, session) {
             ("/sign-in", _) => self.sign_in(&form, peer).await,
-            ("/sign-up", _) => self.sign_up(&form).await,
+            ("/sign-up", _) => self.sign_up(&form, peer).await,
             (_, None) => pages::redirect("/sign-in", None),
             (_, Some(session)) if !session.sent(&form.csrf) => pages::notice(
                 StatusCode::FORBIDDEN,

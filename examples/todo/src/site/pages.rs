@@ -72,6 +72,15 @@ pub(super) fn notice(status: StatusCode, message: &str) -> Result<Response<Strin
     )
 }
 
+pub(super) fn busy(full: mcp_backend::shares::QueueFull) -> Result<Response<String>> {
+    let message = format!("The server is busy: {full}. Try again shortly.");
+    let mut response = notice(StatusCode::SERVICE_UNAVAILABLE, &message)?;
+    response
+        .headers_mut()
+        .insert(http::header::RETRY_AFTER, 1.into());
+    Ok(response)
+}
+
 pub(super) fn fault() -> Response<String> {
     let mut response = Response::new("Something went wrong on our side. Try again.".into());
     *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
