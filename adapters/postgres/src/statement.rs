@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use deadpool_postgres::{Object, Pool};
 use mcp_foundation::store::StoreError;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    runtime::Handle,
+    time::{Instant, timeout, timeout_at},
+};
 use tokio_postgres::{
     Error, Row,
     error::Severity,
@@ -86,7 +89,10 @@ async fn ask_primary(
             true => deadline.min(Instant::now() + SILENCE),
             false => deadline,
         };
-        let cause = match timeout_at(limit, client.query_typed(sql, values)).await {
+        let query =
+            async |client: &Object| timeout_at(limit, client.query_typed(sql, values)).await;
+        let (client, answer) = occupy(client, query).await;
+        let cause = match answer {
             Ok(Ok(rows)) if is_read_only(&rows) => READ_ONLY.to_owned(),
             Ok(Ok(rows)) => return Ok((client, rows)),
             Ok(Err(error)) if rolled_back(&error) => {
@@ -123,7 +129,7 @@ pub(crate) async fn write(
     let (client, _) = ask_primary(pool, PING, deadline)
         .await
         .map_err(StoreError::unavailable)?;
-    let transaction = async {
+    let transaction = async |client: &Object| {
         let (begun, locked, rows, committed) = tokio::join!(
             biased;
             client.batch_execute(BEGIN),
@@ -136,7 +142,9 @@ pub(crate) async fn write(
             .and(rows)
             .and_then(|rows| committed.map(|()| rows))
     };
-    let error = match timeout_at(deadline, transaction).await {
+    let in_time = async |client: &Object| timeout_at(deadline, transaction(client)).await;
+    let (client, answer) = occupy(client, in_time).await;
+    let error = match answer {
         Ok(Ok(rows)) => return Ok(rows),
         Ok(Err(error)) if rolled_back(&error) => StoreError::unavailable(describe(&error)),
         Ok(Err(error)) => StoreError::outcome_unknown(describe(&error)),
@@ -144,6 +152,31 @@ pub(crate) async fn write(
     };
     discard(client);
     Err(error)
+}
+
+/// Runs `work` on a connection. If this future is dropped, the connection stays out of the pool until
+/// the server has caught up; otherwise abandoned statements would pile up ahead of the next caller's.
+async fn occupy<T>(client: Object, work: impl AsyncFnOnce(&Object) -> T) -> (Object, T) {
+    let mut busy = Busy(None);
+    let answer = work(busy.0.insert(client)).await;
+    (busy.0.take().expect("it was inserted above"), answer)
+}
+
+struct Busy(Option<Object>);
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        if let Some(client) = self.0.take()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(async move {
+                let caught_up = timeout(PATIENCE, client.batch_execute("")).await;
+                if !matches!(caught_up, Ok(Ok(()))) {
+                    discard(client);
+                }
+            });
+        }
+    }
 }
 
 /// Closes a connection that has failed, so that it does not go back to the pool.

@@ -43,9 +43,13 @@ impl Writer {
         const STOPPED: &str = "the SQLite thread has stopped";
         let (reply, result) = oneshot::channel();
         let job: Job = Box::new(move |connection, wal| {
-            let outcome = work(&mut lock(connection), wal);
-            // The caller may have gone.
-            drop(reply.send(outcome));
+            let mut connection = lock(connection);
+            // Work whose caller has gone is skipped, so that it cannot delay those who still wait.
+            if !reply.is_canceled() {
+                let outcome = work(&mut connection, wal);
+                drop(connection);
+                drop(reply.send(outcome));
+            }
         });
         self.queue
             .send(job)

@@ -1,6 +1,7 @@
 //! The store contract, and what happens when a commit is cut short.
 
 use mcp_backend::store::{Commit, Outcome, Store, StoreError, check_conformance};
+use mcp_backend_postgres::PostgresStore;
 use tokio::{runtime::Runtime, task::JoinSet};
 
 use crate::{Scratch, until};
@@ -76,6 +77,26 @@ async fn a_dropped_commit_leaves_no_transaction_open() {
     }
     obstacle.batch_execute("ROLLBACK").await.unwrap();
     until(&pool, "SELECT FROM mcp_records HAVING count(*) = 2").await;
+}
+
+#[tokio::test]
+async fn a_connection_with_an_abandoned_query_is_not_lent_until_it_is_free() {
+    let scratch = Scratch::new("abandoned").await;
+    let (single, pool) = (scratch.database().pool(1), scratch.pool());
+    let store = PostgresStore::open(single.clone()).await.unwrap();
+    let obstacle = pool.get().await.unwrap();
+    obstacle
+        .batch_execute("BEGIN; LOCK mcp_records")
+        .await
+        .unwrap();
+    let (keys, blocked) = (["key".to_owned()], format!("SELECT {BLOCKED}"));
+    tokio::select! {
+        _ = store.load(&keys) => unreachable!(),
+        () = until(&pool, &blocked) => {}
+    }
+    assert_eq!(single.status().available, 0);
+    obstacle.batch_execute("ROLLBACK").await.unwrap();
+    assert_eq!(store.load(&keys).await.unwrap(), [None]);
 }
 
 #[tokio::test]

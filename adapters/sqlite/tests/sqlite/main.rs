@@ -114,6 +114,23 @@ fn a_write_that_waits_holds_up_neither_its_caller_nor_a_load() {
 }
 
 #[test]
+fn work_that_is_dropped_before_it_begins_is_skipped() {
+    let connection = Arc::new(Mutex::new(Connection::open_in_memory().unwrap()));
+    let store = SqliteStore::with_connection(connection.clone()).unwrap();
+    let record = put(&store, "key");
+
+    let in_use = connection.lock().unwrap();
+    let mut commit = store.commit(Commit::new().delete("key"));
+    let mut context = Context::from_waker(Waker::noop());
+    assert!(commit.as_mut().poll(&mut context).is_pending());
+    drop((commit, in_use));
+    assert_eq!(
+        block_on(store.load(&["key".to_owned()])).unwrap(),
+        [Some(record)]
+    );
+}
+
+#[test]
 fn a_database_in_memory_is_one_database() {
     let store = SqliteStore::open(":memory:").unwrap();
     assert_eq!(put(&store, "key").value, b"value");
