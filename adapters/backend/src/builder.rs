@@ -74,7 +74,7 @@ pub(crate) struct Settings {
     on_activity: Option<Box<dyn ActivitySink>>,
     end_stale_sessions: bool,
     pub(crate) history: Option<Arc<crate::activity::History>>,
-    pub(crate) mounts: Vec<(&'static str, Box<dyn Mount>)>,
+    pub(crate) mounts: Vec<(&'static str, Arc<dyn Mount>)>,
     pub(crate) is_protected: bool,
     /// The names of the settings that have been given.
     given: Vec<&'static str>,

@@ -22,7 +22,7 @@ impl Services {
     /// It is `None` unless these are the [services of a call](crate::Call::services) that came with
     /// one of the app's own tokens.
     pub fn delegation(&self, scope: &str) -> Option<Delegation> {
-        let mut delegation = Delegation::clone(self.caller.as_ref()?);
+        let mut delegation = Delegation::clone(self.grant.as_ref()?);
         if delegation.scopes.iter().any(|held| held == scope) {
             delegation.scopes.retain(|held| held == scope);
         }

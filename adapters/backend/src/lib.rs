@@ -96,7 +96,7 @@ pub use self::call::{Call, Direct, Handling, Next, Output, Shareable};
 pub use self::catalog::{Catalog, Declaration, Declare, Explicit, Item};
 pub use self::delegation::Delegation;
 pub use self::error::{BuildError, Error};
-pub use self::http::{Admitted, Body, Mount};
+pub use self::http::{Admitted, Body, Mount, Remainder};
 pub use self::keys::KeyRing;
 pub use self::lines::Connection;
 pub use self::runtime::{BoxFuture, MaybeSend, MaybeSync, Runtime};

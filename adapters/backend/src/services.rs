@@ -4,9 +4,9 @@ use std::{fmt, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use mcp_foundation::{Key, Secret};
-use mcp_protocol::Timestamp;
+use mcp_protocol::{Caller, Timestamp};
 
-use crate::{Backend, Call, Delegation, Tenant, shared::Shared, store::Store};
+use crate::{Backend, Call, Delegation, MaybeSend, Tenant, shared::Shared, store::Store};
 
 /// A backend's store, clock, entropy and keys, as one tenant has them. It is cheap to clone.
 #[derive(Clone)]
@@ -15,7 +15,8 @@ pub struct Services {
     namespace: Arc<str>,
     tenant: Tenant,
     /// The grant behind the call that these were made for, with all the scopes of its token.
-    pub(crate) caller: Option<Arc<Delegation>>,
+    pub(crate) grant: Option<Arc<Delegation>>,
+    caller: Option<Caller>,
 }
 
 impl<S, U> Backend<S, U> {
@@ -25,6 +26,7 @@ impl<S, U> Backend<S, U> {
             shared: self.shared().clone(),
             namespace: self.0.identity.namespace.as_str().into(),
             tenant: self.0.tenants[0].clone(),
+            grant: None,
             caller: None,
         }
     }
@@ -35,12 +37,15 @@ impl<S, U> Call<S, U> {
     /// made with them ends when the grant does.
     pub fn services(&self) -> Services {
         let grant = self.run.request.grant_key.clone();
-        let caller = grant.zip(self.invocation()).map(|(grant, invocation)| {
+        let grant = grant.zip(self.invocation()).map(|(grant, invocation)| {
             let scopes = invocation.caller().scopes().to_vec();
             Arc::new(Delegation { grant, scopes })
         });
         Services {
-            caller,
+            grant,
+            caller: self
+                .invocation()
+                .map(|invocation| invocation.caller().clone()),
             ..self.backend().services().of(self.tenant().clone())
         }
     }
@@ -56,6 +61,23 @@ impl Services {
     /// The tenant.
     pub fn tenant(&self) -> &Tenant {
         &self.tenant
+    }
+
+    /// Who made the MCP call that these are the [services of](Call::services), if there is one.
+    pub fn caller(&self) -> Option<&Caller> {
+        self.caller.as_ref()
+    }
+
+    /// Runs `work` to its end, even if this future is dropped after its first poll. The result is
+    /// `None` if the work panics or the runtime stops.
+    pub async fn run_to_end<T: MaybeSend + 'static>(
+        &self,
+        work: impl Future<Output = T> + MaybeSend + 'static,
+    ) -> Option<T> {
+        let (sender, output) = futures_channel::oneshot::channel();
+        let task = async move { drop(sender.send(work.await)) };
+        self.shared.runtime.spawn(Box::pin(task));
+        output.await.ok()
     }
 
     /// The URL, ending in a slash, below which the [`Mount`](crate::Mount) `name` is served.

@@ -4,16 +4,18 @@
 //! moment either an object or a [`Loose`] record refers to them, and one commit moves them between
 //! the two. So wherever a write stops, no object is damaged and no bytes are forgotten.
 
+use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use mcp_backend::Services;
 use mcp_backend::store::{Commit, Outcome, Record, Scan, Store};
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 
-use crate::BucketError;
 use crate::record::{self, Loose};
+use crate::{BucketError, blocking};
 
 /// How long a write may take between sending its bytes and claiming them, in milliseconds.
 const CLAIM_WITHIN: u64 = 60 * 60 * 1000;
@@ -33,6 +35,20 @@ pub(crate) struct Staged {
     pub(crate) loose: String,
 }
 
+/// The bytes of `blob`, or those in `range`, unless they have been deleted.
+pub(crate) async fn fetch(
+    blobs: &dyn ObjectStore,
+    blob: &str,
+    range: Option<Range<u64>>,
+) -> Result<Option<Bytes>, BucketError> {
+    let options = GetOptions::new().with_range(range);
+    match blobs.get_opts(&Path::from(blob), options).await {
+        Ok(found) => Ok(Some(found.bytes().await?)),
+        Err(object_store::Error::NotFound { .. }) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
 impl Stores {
     pub(crate) fn records(&self) -> &dyn Store {
         self.services.store()
@@ -50,19 +66,12 @@ impl Stores {
         Ok(self.records().load(&[key.into()]).await?.pop().flatten())
     }
 
-    /// The bytes of `blob`, unless they have been deleted.
-    pub(crate) async fn fetch(&self, blob: &str) -> Result<Option<Bytes>, BucketError> {
-        match self.blobs.get(&Path::from(blob)).await {
-            Ok(found) => Ok(Some(found.bytes().await?)),
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
-    }
-
     pub(crate) async fn stage(&self, bytes: Bytes) -> Result<Staged, BucketError> {
         let id = self.random_id();
         let blob = format!("{id:.2}/{id}");
-        let loose = self.loose_key(self.now.saturating_add(CLAIM_WITHIN), &blob);
+        // The time runs from now, however long ago the space was opened.
+        let due = self.services.now().as_millis().saturating_add(CLAIM_WITHIN);
+        let loose = self.loose_key(due, &blob);
         let record = record::encode(&Loose {
             blob: blob.clone(),
             doomed: false,
@@ -98,9 +107,11 @@ impl Stores {
             return Ok(());
         };
         let Loose { blob, doomed } = record::decode(&found)?;
-        let path = Path::from(blob.as_str());
         if !doomed {
-            let record = record::encode(&Loose { blob, doomed: true })?;
+            let record = record::encode(&Loose {
+                blob: blob.clone(),
+                doomed: true,
+            })?;
             let doom = Commit::new()
                 .check(key, Some(found.version))
                 .put(key, record, None);
@@ -108,15 +119,33 @@ impl Stores {
                 return Ok(());
             }
         }
-        match self.blobs.delete(&path).await {
-            Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-            Err(error) => return Err(error.into()),
-        }
+        self.delete(&blob).await?;
         self.records()
             .commit(Commit::new().delete(key))
             .await
             .map(drop)
             .map_err(Into::into)
+    }
+
+    /// Deletes the bytes of `blob`, whether they are whole or were left half written.
+    pub(crate) async fn delete(&self, blob: &str) -> Result<(), BucketError> {
+        match self.blobs.delete(&Path::from(blob)).await {
+            // `LocalFileSystem` writes to `<file>#1` and then renames that. If a crash came between
+            // the two, it can neither list nor delete what is left. But its error says where the
+            // file would be, even from behind a wrapper such as `PrefixStore`.
+            Err(object_store::Error::NotFound { path, source })
+                if source.is::<io::Error>() && std::path::Path::new(&path).is_absolute() =>
+            {
+                match blocking::run(move || std::fs::remove_file(path + "#1")).await? {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        Err(BucketError::storage(error))
+                    }
+                    _ => Ok(()),
+                }
+            }
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// Collects up to `limit` blobs that are due, oldest first, and says how many.

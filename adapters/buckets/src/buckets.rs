@@ -63,7 +63,7 @@ impl Buckets {
                 let (buckets, bucket, owner) = (self.clone(), bucket.clone(), owner.clone());
                 builder = builder.action(action, move |call, arguments| {
                     let space = buckets.space(call.services(), &bucket.name, &owner(call.user()));
-                    tools::serve(space, operation, arguments)
+                    async move { tools::serve(space, operation, arguments, call.stopping()).await }
                 });
             }
         }
@@ -82,7 +82,13 @@ impl Buckets {
             Ownership::User => owner_of(user)?,
             Ownership::App => "app".into(),
         };
-        self.open(services, name, owner)
+        // An owner may be shared by many users, and one user may reach many owners, so the shares
+        // are the caller's. Outside a call, `user` is all that is known of them.
+        let caller = match services.caller() {
+            Some(caller) => caller.subject().unwrap_or_default().into(),
+            None => owner_of(user).unwrap_or_default(),
+        };
+        self.open(services, name, owner, caller)
     }
 
     /// Deletes all of a user's objects, and says how many there were. Their upload links stop
@@ -102,6 +108,7 @@ impl Buckets {
         services: Services,
         name: &str,
         owner: String,
+        caller: String,
     ) -> Result<Space, BucketError> {
         let (bucket, decoder) = (self.find(name)?.clone(), self.decoder.clone());
         Ok(Space {
@@ -109,6 +116,7 @@ impl Buckets {
             bucket,
             decoder,
             owner,
+            caller,
         })
     }
 

@@ -50,7 +50,7 @@ pub enum BucketError {
     /// A link is forged, expired or spent, or its grant no longer allows it.
     #[error("the link is not valid, has expired, or has been used or revoked; ask for a new one")]
     Link,
-    /// Other writes kept getting there first.
+    /// Other writes kept getting there first, or an image got no turn at the decoder.
     #[error("the bucket is busy; try again")]
     Busy,
     /// A store failed. A write may have happened, but never in part.

@@ -4,8 +4,9 @@
 //! bytes in any [`ObjectStore`](object_store::ObjectStore) and the records in the backend's store,
 //! makes image variants, and signs links for what is too large for a tool call.
 //!
-//! It offers no public objects, no sharing between users and no streaming: an object is held in
-//! memory whole. It does not check that bytes are of the media type that their writer states.
+//! It offers no public objects and no sharing between users. An upload is held in memory whole,
+//! whereas a download is streamed. It does not check that bytes are of the media type that their
+//! writer states.
 //!
 //! ```text
 //!  bucket_<name>_… tools ─┐               ┌─▶ the backend's store: records and quotas
@@ -44,6 +45,7 @@
 //! It has none. For S3, GCS or Azure, depend on `object_store` yourself with that feature.
 
 mod blob;
+mod blocking;
 mod buckets;
 mod draft;
 mod erasure;

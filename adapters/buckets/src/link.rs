@@ -34,6 +34,9 @@ pub struct Link {
 pub(crate) struct Claims {
     pub(crate) bucket: String,
     pub(crate) owner: String,
+    /// Whose shares its requests count towards, if that is not `owner`. See [`Space::caller`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) caller: Option<String>,
     pub(crate) issued_at: u64,
     pub(crate) permits: Permit,
     /// The grant that asked for the link. A link that the app made for itself has none.
@@ -90,7 +93,7 @@ impl Space {
     /// again when the bytes arrive.
     pub async fn upload_link(&self, put: Put) -> Result<Link, BucketError> {
         self.admit(&put)?;
-        self.draft(&put, 0, Origin::Caller).await?;
+        self.draft(&put, 0, &Origin::Caller).await?;
         Ok(self.sign(Permit::Put {
             id: self.stores.random_id(),
             put,
@@ -102,6 +105,7 @@ impl Space {
         let services = &self.stores.services;
         let claims = Claims {
             bucket,
+            caller: (self.caller != owner).then(|| self.caller.clone()),
             owner,
             issued_at: self.stores.now,
             delegation: services.delegation(permits.scope()),

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use contract_revision::Bucket;
 use mcp_backend::store::{MAX_KEY_BYTES, Scan};
 
-use crate::blob::Stores;
+use crate::blob::{self, Stores};
 use crate::record::{self, Stored, Tally};
 use crate::variant::Decoder;
 use crate::{BucketError, Object, Page, Usage};
@@ -24,6 +24,8 @@ pub struct Space {
     pub(crate) decoder: Decoder,
     /// As it appears in keys.
     pub(crate) owner: String,
+    /// The subject whose shares its links and images count towards; empty for an anonymous caller.
+    pub(crate) caller: String,
 }
 
 impl Space {
@@ -42,13 +44,24 @@ impl Space {
     ///
     /// If a store fails.
     pub async fn get(&self, key: &str) -> Result<Option<(Object, Bytes)>, BucketError> {
+        let found = self.get_first(key, u64::MAX).await?;
+        Ok(found.map(|(stored, bytes)| (stored.object, bytes)))
+    }
+
+    /// The object at `key`, with no more than its first `most` bytes.
+    pub(crate) async fn get_first(
+        &self,
+        key: &str,
+        most: u64,
+    ) -> Result<Option<(Stored, Bytes)>, BucketError> {
         // The bytes go missing if the object is replaced between the two reads.
         for _ in 0..8 {
-            let Some(Stored { object, blob, .. }) = self.stored(key).await? else {
+            let Some(stored) = self.stored(key).await? else {
                 return Ok(None);
             };
-            if let Some(bytes) = self.stores.fetch(&blob).await? {
-                return Ok(Some((object, bytes)));
+            let range = (stored.object.size > most).then_some(0..most);
+            if let Some(bytes) = blob::fetch(&*self.stores.blobs, &stored.blob, range).await? {
+                return Ok(Some((stored, bytes)));
             }
         }
         Err(BucketError::storage(

@@ -16,8 +16,9 @@ pub(crate) async fn serve(
     space: Result<Space, BucketError>,
     operation: BucketOperation,
     arguments: Value,
+    stopping: impl Future<Output = ()>,
 ) -> Result<Value, Error> {
-    let result = async { run(&space?, operation, &arguments).await };
+    let result = async { run(&space?, operation, &arguments, stopping).await };
     result.await.map_err(|error| match error {
         // A fault: the backend logs it, and tells the caller nothing of it.
         BucketError::Storage(cause) => cause,
@@ -29,6 +30,7 @@ async fn run(
     space: &Space,
     operation: BucketOperation,
     arguments: &Value,
+    stopping: impl Future<Output = ()>,
 ) -> Result<Value, BucketError> {
     let text = |name: &str| arguments[name].as_str();
     let key = text("key").unwrap_or_default();
@@ -57,7 +59,7 @@ async fn run(
         BucketOperation::Delete => json!({ "deleted": space.delete(key, text("ifSha256")).await? }),
         BucketOperation::Transform => json!(
             space
-                .transform(key, text("variant").unwrap_or_default())
+                .transform_unless(key, text("variant").unwrap_or_default(), stopping)
                 .await?
         ),
     })

@@ -1,15 +1,23 @@
 //! Serving the links.
 
+use std::io;
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, header};
-use mcp_backend::{Admitted, BoxFuture, Mount, Refusal, Services};
+use mcp_backend::{Admitted, BoxFuture, Mount, Refusal, Remainder, Services};
+use object_store::ObjectStore;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::link::{Claims, Permit};
+use crate::record::Stored;
 use crate::write::Origin;
-use crate::{BucketError, Buckets, Object};
+use crate::{BucketError, Buckets, blob};
+
+/// How much of a download is read at a time.
+const PIECE: u64 = 256 << 10;
 
 /// What RFC 8187 lets stand in a `filename*`, or near enough.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
@@ -28,7 +36,7 @@ impl Mount for Transfers {
             _ => return None,
         };
         Some(Admitted {
-            caller: claims.owner,
+            caller: claims.caller.unwrap_or(claims.owner),
             body_bytes: body_bytes.try_into().unwrap_or(usize::MAX),
         })
     }
@@ -81,41 +89,67 @@ impl Transfers {
         {
             return Err(BucketError::Link);
         }
-        let space = self.0.open(services, &claims.bucket, claims.owner)?;
+        let caller = claims.caller.unwrap_or_else(|| claims.owner.clone());
+        let space = self
+            .0
+            .open(services, &claims.bucket, claims.owner, caller)?;
         match claims.permits {
             Permit::Get { key, sha256 } => {
                 let found = space
-                    .get(&key)
+                    .get_first(&key, PIECE)
                     .await?
-                    .filter(|(object, _)| object.sha256 == sha256);
-                let (object, bytes) = found.ok_or(BucketError::NotFound("object"))?;
-                download(&object, bytes).map_err(BucketError::storage)
+                    .filter(|(stored, _)| stored.object.sha256 == sha256);
+                let (stored, first) = found.ok_or(BucketError::NotFound("object"))?;
+                download(stored, first, space.stores.blobs).map_err(BucketError::storage)
             }
             Permit::Put { id, put } => {
                 // A deployment may have changed the policy since the link was made.
                 space.admit(&put)?;
                 let origin = Origin::Link {
-                    id: &id,
+                    id,
                     issued_at: claims.issued_at,
                 };
                 Ok(document(
                     StatusCode::OK,
-                    &json!(space.store(&put, body, origin).await?),
+                    &json!(space.store(put, body, origin).await?),
                 ))
             }
         }
     }
 }
 
-fn download(object: &Object, bytes: Bytes) -> http::Result<Response<Bytes>> {
+fn download(
+    Stored { object, blob, .. }: Stored,
+    first: Bytes,
+    blobs: Arc<dyn ObjectStore>,
+) -> http::Result<Response<Bytes>> {
     let name = utf8_percent_encode(object.key.rsplit('/').next().unwrap_or_default(), ESCAPED);
-    Response::builder()
+    let mut response = Response::builder()
         .header(header::CONTENT_TYPE, &object.content_type)
         .header(
             header::CONTENT_DISPOSITION,
             format!("attachment; filename*=UTF-8''{name}"),
-        )
-        .body(bytes)
+        );
+    if object.size > PIECE {
+        response = response.extension(remainder(blobs, blob.into(), object.size));
+    }
+    response.body(first)
+}
+
+/// Each piece is a read of its own, so a stalled client keeps no file or connection open in the
+/// object store. A blob is never rewritten, so the pieces cannot come from different versions.
+fn remainder(blobs: Arc<dyn ObjectStore>, blob: Arc<str>, size: u64) -> Remainder {
+    Remainder::new(size, move |offset| {
+        let (blobs, blob) = (blobs.clone(), blob.clone());
+        Box::pin(async move {
+            let range = offset..size.min(offset.saturating_add(PIECE));
+            let piece = blob::fetch(&*blobs, &blob, Some(range)).await;
+            piece
+                .inspect_err(|error| tracing::error!(?error, "a download could not be finished"))
+                .map_err(io::Error::other)?
+                .ok_or_else(|| io::Error::other("the object was deleted or replaced"))
+        })
+    })
 }
 
 fn refused(claims: &Claims, method: &Method, refusal: Refusal) -> Response<Bytes> {

@@ -1,14 +1,16 @@
 //! Making image variants, within limits on time and memory.
 
 use std::io::Cursor;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use contract_revision::{Fit, ImageFormat, Variant};
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, Rgba, RgbaImage, imageops};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use mcp_backend::{TurnQueue, shares::Holder};
 
-use crate::BucketError;
+use crate::{BucketError, blocking};
+
+/// How many images may wait for the decoder. Past that, the holder with the most loses their last.
+const MOST_WAITING: usize = 1_000;
 
 /// Bounds on decoding, since a small file may describe a vast image.
 ///
@@ -23,7 +25,7 @@ pub struct ImageLimits {
     pub side: u32,
     /// The memory for decoding one original. By default, 256 MiB.
     pub bytes: u64,
-    /// How many are decoded at once; the others wait. By default, 2.
+    /// How many are decoded at once; the others wait, and users take turns. By default, 2.
     pub at_once: usize,
 }
 
@@ -40,33 +42,30 @@ impl Default for ImageLimits {
 #[derive(Clone)]
 pub(crate) struct Decoder {
     limits: ImageLimits,
-    turns: Arc<Semaphore>,
+    turns: TurnQueue,
 }
 
 /// The right to decode one image.
 pub(crate) struct Turn {
     limits: ImageLimits,
-    _permit: OwnedSemaphorePermit,
+    _turn: mcp_backend::Turn,
 }
 
 impl Decoder {
     pub(crate) fn new(limits: ImageLimits) -> Self {
-        let turns = Arc::new(Semaphore::new(
-            limits.at_once.clamp(1, Semaphore::MAX_PERMITS),
-        ));
+        let turns = TurnQueue::new(limits.at_once.max(1), MOST_WAITING);
         Self { limits, turns }
     }
 
-    pub(crate) async fn turn(&self) -> Result<Turn, BucketError> {
-        let permit = self
+    pub(crate) async fn turn(&self, holder: Holder) -> Result<Turn, BucketError> {
+        let turn = self
             .turns
-            .clone()
-            .acquire_owned()
+            .wait(holder)
             .await
-            .map_err(BucketError::storage)?;
+            .map_err(|_| BucketError::Busy)?;
         Ok(Turn {
             limits: self.limits,
-            _permit: permit,
+            _turn: turn,
         })
     }
 }
@@ -80,13 +79,7 @@ impl Turn {
     ) -> Result<(&'static str, Bytes), BucketError> {
         // The turn moves with the work, which goes on even if its caller is cancelled.
         let work = move || encode(resize(self.decode(&original)?, variant), variant.format);
-        let made = match tokio::runtime::Handle::try_current() {
-            Ok(runtime) => runtime
-                .spawn_blocking(work)
-                .await
-                .map_err(BucketError::storage)?,
-            Err(_) => work(),
-        };
+        let made = blocking::run(work).await?;
         made.map_err(|error| BucketError::Image(error.to_string()))
     }
 

@@ -1,11 +1,17 @@
 //! Putting, deleting and transforming.
 
+use std::future::pending;
+use std::pin::pin;
+
 use bytes::Bytes;
 use contract_revision::Bucket;
+use futures_util::future::{Either, select};
+use mcp_backend::shares::Holder;
 use mcp_backend::store::Transaction;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::blob::Staged;
 use crate::draft::{Draft, MOST_CONFLICTS};
 use crate::erasure::REMEMBERED_FOR;
 use crate::record::Stored;
@@ -45,23 +51,24 @@ impl Put {
 }
 
 /// Where an object's bytes come from.
-#[derive(Clone, Copy)]
-pub(crate) enum Origin<'a> {
+pub(crate) enum Origin {
     Caller,
     /// An upload link, which works once.
     Link {
-        id: &'a str,
+        id: String,
         issued_at: u64,
     },
     /// A variant, made by `recipe` from `original`.
     Variant {
-        original: &'a Object,
-        recipe: &'a str,
+        original: Object,
+        recipe: String,
     },
 }
 
 impl Space {
     /// Creates or replaces an object. Replacing one removes its variants.
+    ///
+    /// A write that has begun runs to its end, even if this future is dropped.
     ///
     /// # Errors
     ///
@@ -69,7 +76,7 @@ impl Space {
     /// object then stays whole.
     pub async fn put(&self, put: &Put, bytes: impl Into<Bytes>) -> Result<Object, BucketError> {
         self.admit(put)?;
-        self.store(put, bytes.into(), Origin::Caller).await
+        self.store(put.clone(), bytes.into(), Origin::Caller).await
     }
 
     /// Deletes an object and its variants, and says whether there was one.
@@ -99,32 +106,55 @@ impl Space {
     /// If there is no such image or variant, the image cannot be decoded within the limits, the
     /// quota has no room, or a store fails.
     pub async fn transform(&self, key: &str, variant: &str) -> Result<Object, BucketError> {
+        self.transform_unless(key, variant, pending()).await
+    }
+
+    /// The same, but it gives up if `stopping` is ready before its turn at the decoder comes.
+    pub(crate) async fn transform_unless(
+        &self,
+        key: &str,
+        variant: &str,
+        stopping: impl Future<Output = ()>,
+    ) -> Result<Object, BucketError> {
         Bucket::check_key(key)?;
         let declared = *self
             .bucket
             .variants
             .get(variant)
             .ok_or(BucketError::NotFound("variant"))?;
-        let recipe = &serde_json::to_string(&declared).map_err(BucketError::storage)?;
+        let recipe = serde_json::to_string(&declared).map_err(BucketError::storage)?;
         let target = Bucket::variant_key(key, variant);
-        if let Some(made) = self.stored(&target).await?
-            && made.recipe.as_ref() == Some(recipe)
-        {
-            return Ok(made.object);
+        if let Some(made) = self.made(&target, &recipe).await? {
+            return Ok(made);
         }
+        let holder = match self.stores.services.caller() {
+            Some(caller) => caller.holder().clone(),
+            None => Holder::user(self.stores.prefix(), self.caller.as_str()),
+        };
         // The turn comes first, so that those who wait for it hold no image in memory.
-        let turn = self.decoder.turn().await?;
+        let turn = match select(pin!(stopping), pin!(self.decoder.turn(holder))).await {
+            Either::Left(_) => return Err(BucketError::Busy),
+            Either::Right((turn, _)) => turn?,
+        };
+        // Another call may have made it during the wait.
+        if let Some(made) = self.made(&target, &recipe).await? {
+            return Ok(made);
+        }
         let (original, bytes) = self
             .get(key)
             .await?
             .ok_or(BucketError::NotFound("object"))?;
         let (content_type, bytes) = turn.render(bytes, declared).await?;
-        let origin = Origin::Variant {
-            original: &original,
-            recipe,
-        };
-        self.store(&Put::new(target, content_type), bytes, origin)
+        let origin = Origin::Variant { original, recipe };
+        self.store(Put::new(target, content_type), bytes, origin)
             .await
+    }
+
+    /// The variant at `key`, if it was made by `recipe`.
+    async fn made(&self, key: &str, recipe: &str) -> Result<Option<Object>, BucketError> {
+        let stored = self.stored(key).await?;
+        let current = stored.filter(|stored| stored.recipe.as_deref() == Some(recipe));
+        Ok(current.map(|stored| stored.object))
     }
 
     /// The checks that need neither the bytes nor the store.
@@ -142,12 +172,21 @@ impl Space {
         Ok(())
     }
 
+    /// A write that was dropped half way would leave its bytes, counted against no quota, until a
+    /// sweep found them. So it runs to its end, whatever becomes of its caller.
     pub(crate) async fn store(
         &self,
-        put: &Put,
+        put: Put,
         bytes: Bytes,
-        origin: Origin<'_>,
+        origin: Origin,
     ) -> Result<Object, BucketError> {
+        let space = self.clone();
+        let work = async move { space.write(&put, bytes, &origin).await };
+        let outcome = self.stores.services.run_to_end(work).await;
+        outcome.ok_or_else(|| BucketError::storage("the write was interrupted"))?
+    }
+
+    async fn write(&self, put: &Put, bytes: Bytes, origin: &Origin) -> Result<Object, BucketError> {
         let size = bytes.len() as u64;
         if size > self.bucket.max_object_bytes {
             return Err(BucketError::TooLarge(self.bucket.max_object_bytes));
@@ -192,11 +231,23 @@ impl Space {
             }
         };
         let outcome = attempts.await;
-        if outcome.is_err() {
-            // If the commit went through after all, the bytes are claimed and this leaves them.
-            self.stores.tidy(std::slice::from_ref(&staged.loose)).await;
+        if outcome.is_err()
+            && let Err(error) = self.abandon(&put.key, &staged).await
+        {
+            tracing::warn!(?error, "unused bytes could not be deleted yet");
         }
         outcome.map(|()| stored.object)
+    }
+
+    /// Deletes the bytes of a write to `key` that failed, unless its commit went through after all.
+    async fn abandon(&self, key: &str, staged: &Staged) -> Result<(), BucketError> {
+        self.stores.collect(&staged.loose).await?;
+        // No commit can claim them now. But if the write was so slow that a sweep came before the
+        // bytes did, their record was already gone, and they are still there.
+        match self.stored(key).await? {
+            Some(stored) if stored.blob == staged.blob => Ok(()),
+            _ => self.stores.delete(&staged.blob).await,
+        }
     }
 
     /// Checks the conditions, and makes room for an object of `size`.
@@ -204,10 +255,10 @@ impl Space {
         &self,
         put: &Put,
         size: u64,
-        origin: Origin<'_>,
+        origin: &Origin,
     ) -> Result<Draft<'_>, BucketError> {
         let allowed_at = match origin {
-            Origin::Link { issued_at, .. } => issued_at,
+            Origin::Link { issued_at, .. } => *issued_at,
             Origin::Caller | Origin::Variant { .. } => self.stores.now,
         };
         let mut draft = Draft::begin(self, allowed_at).await?;

@@ -40,7 +40,8 @@ pub(crate) fn response(response: http::Response<mcp_backend::Body>) -> Result<Re
     let stream = (!body.is_end_stream()).then(|| {
         let chunks = body
             .into_data_stream()
-            .map(|Ok(chunk)| Ok(Uint8Array::from(&*chunk).into()));
+            .map_ok(|chunk| JsValue::from(Uint8Array::from(&*chunk)))
+            .map_err(|error| JsValue::from(JsError::from(error)));
         ReadableStream::from_stream(chunks).into_raw()
     });
     Response::new_with_opt_readable_stream_and_init(stream.as_ref(), &init)

@@ -18,7 +18,11 @@ const LATEST_ARRIVAL: Duration = Duration::from_secs(120);
 /// [`Endpoint::release`](super::Endpoint::release).
 #[derive(Debug)]
 #[must_use = "a place that is never released is lost"]
-pub struct Place(Holder);
+pub struct Place {
+    holder: Holder,
+    /// What it holds of [`Limits::call_bytes`].
+    bytes: usize,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Places {
@@ -52,10 +56,36 @@ impl Places {
     /// A place for the host's own work, which is never refused.
     pub(super) fn take_anyway(&mut self) -> Place {
         self.in_flight.take(&Holder::STRANGERS, 1);
-        Place(Holder::STRANGERS)
+        Place {
+            holder: Holder::STRANGERS,
+            bytes: 0,
+        }
     }
 
-    pub(super) fn release(&mut self, Place(holder): Place) {
+    pub(super) fn hold_bytes(
+        &mut self,
+        place: &mut Place,
+        bytes: usize,
+        limits: &Limits,
+    ) -> Result<(), Refusal> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        if !self
+            .call_bytes
+            .has_room(&place.holder, bytes, limits.call_bytes)
+        {
+            return Err(Refusal::Crowded(limits.call_bytes));
+        }
+        self.call_bytes.take(&place.holder, bytes);
+        place.bytes += bytes;
+        Ok(())
+    }
+
+    pub(super) fn release(&mut self, Place { holder, bytes }: Place) {
+        if bytes > 0 {
+            self.call_bytes.give_back(&holder, bytes);
+        }
         self.in_flight.give_back(&holder, 1);
     }
 
@@ -71,7 +101,10 @@ impl Places {
             return Err(Refusal::Busy(room));
         }
         self.in_flight.take(holder, 1);
-        Ok(Place(holder.clone()))
+        Ok(Place {
+            holder: holder.clone(),
+            bytes: 0,
+        })
     }
 
     /// Counts a call, valid or not, towards the rate of a holder who is known to be one caller.

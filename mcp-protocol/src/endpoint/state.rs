@@ -144,6 +144,14 @@ impl Endpoint {
         self.places.take_for_call(holder, &self.limits, now)
     }
 
+    /// Counts `bytes` that the work in `place` keeps in memory, until the place is released.
+    ///
+    /// # Errors
+    /// If its holder has no room under [`Limits::call_bytes`].
+    pub fn hold_bytes(&mut self, place: &mut Place, bytes: usize) -> Result<(), Refusal> {
+        self.places.hold_bytes(place, bytes, &self.limits)
+    }
+
     /// Gives back the place of work that has ended.
     pub fn release(&mut self, place: Place) {
         self.places.release(place);

@@ -1,8 +1,7 @@
-//! The body of a response: whole, or a stream of frames.
+//! The body of a response: whole, a stream of frames, or pieces from storage.
 
 use std::{
-    convert::Infallible,
-    fmt,
+    fmt, io,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
@@ -13,21 +12,28 @@ use futures_util::StreamExt;
 use http_body::{Frame, SizeHint};
 use mcp_protocol::{endpoint::ResponseStream, shares::Holder};
 
+use super::remainder::Pieces;
 use crate::{frames::FrameReader, shared::Shared};
 
 /// The body of a response from [`Backend::handle`](crate::Backend::handle).
 ///
-/// It is an `http_body::Body`. Drop it when the client disconnects.
+/// It is an `http_body::Body`. Drop it when the client disconnects. It gives an error if a
+/// download cannot be finished; abort the response then, so that the client sees it is incomplete.
 pub struct Body(Kind);
 
 enum Kind {
     Whole(mcp_protocol::Body),
     Frames(Box<FrameReader>),
+    Pieces(Box<Pieces>),
 }
 
 impl Body {
     pub(super) fn stream(frames: FrameReader) -> Self {
         Self(Kind::Frames(Box::new(frames)))
+    }
+
+    pub(super) fn pieces(pieces: Pieces) -> Self {
+        Self(Kind::Pieces(Box::new(pieces)))
     }
 
     /// `bytes`, which count towards the transfers of `holder` if they are many.
@@ -43,15 +49,16 @@ impl Body {
 
 impl http_body::Body for Body {
     type Data = Bytes;
-    type Error = Infallible;
+    type Error = io::Error;
 
     fn poll_frame(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let chunk = match &mut self.0 {
             Kind::Whole(body) => Poll::Ready(body.take_chunk()),
             Kind::Frames(frames) => frames.poll_next_unpin(cx),
+            Kind::Pieces(pieces) => return pieces.poll_next(cx).map_ok(Frame::data),
         };
         chunk.map(|chunk| chunk.map(|chunk| Ok(Frame::data(chunk))))
     }
@@ -64,6 +71,7 @@ impl http_body::Body for Body {
         let length = match &self.0 {
             Kind::Whole(body) => Some(body.len()),
             Kind::Frames(frames) => frames.stream.remaining(),
+            Kind::Pieces(pieces) => return SizeHint::with_exact(pieces.remaining()),
         };
         length.map_or_else(SizeHint::default, |length| {
             SizeHint::with_exact(length as u64)

@@ -5,6 +5,7 @@ mod documents;
 mod mcp;
 mod mount;
 mod read;
+mod remainder;
 
 use std::net::IpAddr;
 
@@ -21,6 +22,7 @@ pub(crate) use self::read::read;
 pub use self::{
     body::Body,
     mount::{Admitted, Mount},
+    remainder::Remainder,
 };
 use crate::{Backend, Peer, Route, Shareable};
 
@@ -28,7 +30,7 @@ use crate::{Backend, Peer, Route, Shareable};
 pub(crate) enum Target {
     Mcp,
     Document(Publication),
-    Mount(Box<dyn Mount>),
+    Mount(std::sync::Arc<dyn Mount>),
     /// The resource's metadata, and the authorization server.
     #[cfg(feature = "oauth")]
     OAuth,
@@ -81,7 +83,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
                 response.map(|text| Bytes::from(text).into())
             }
             Some((Target::Mount(mount), rest)) => {
-                Box::pin(self.serve_mount((&**mount, rest), tenant, &head, body, now)).await
+                Box::pin(self.serve_mount((mount, rest), tenant, &head, body, peer, now)).await
             }
             #[cfg(feature = "oauth")]
             Some((Target::OAuth, _)) => {

@@ -1,5 +1,7 @@
 //! Routes that another crate adds to a backend, so that every adapter serves them too.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::{Response, header::RETRY_AFTER, request::Parts};
 use mcp_protocol::{
@@ -8,8 +10,10 @@ use mcp_protocol::{
     shares::Holder,
 };
 
-use super::read::read;
-use crate::{Backend, Body, BoxFuture, Builder, Services, Shareable, Tenant, shared::Shared};
+use super::{read::read, remainder::Pieces, unavailable};
+use crate::{
+    Backend, Body, BoxFuture, Builder, Remainder, Services, Shareable, Tenant, shared::Shared,
+};
 
 /// What serves the paths below `/__<namespace>/<name>/`; see [`Builder::mount`].
 ///
@@ -21,6 +25,10 @@ pub trait Mount: Shareable {
 
     /// Answers a request. `body` is [`Refusal::Unauthorized`] if it was not admitted, and another
     /// refusal if it was past a limit. The backend adds `Retry-After` where waiting helps.
+    ///
+    /// Once the body of an admitted request has arrived, this runs to its end even if the client
+    /// hangs up, unless the method is a safe one such as `GET`. To send a large body in pieces,
+    /// add a [`Remainder`] to the response.
     fn serve<'a>(
         &'a self,
         services: Services,
@@ -34,6 +42,7 @@ pub trait Mount: Shareable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admitted {
     /// The subject of the user whose shares it counts towards, under the limits of tool calls.
+    /// If it is empty, the request counts towards the peer that sent it.
     pub caller: String,
     /// How long its body may be.
     pub body_bytes: usize,
@@ -47,7 +56,7 @@ impl<S, U, Stage> Builder<S, U, Stage> {
             let problem = "needs a name in lower-case letters that nothing else has";
             self.settings.refuse(&format!("mount `{name}`"), problem);
         }
-        self.settings.mounts.push((name, Box::new(mount)));
+        self.settings.mounts.push((name, Arc::new(mount)));
         self
     }
 }
@@ -55,48 +64,67 @@ impl<S, U, Stage> Builder<S, U, Stage> {
 impl<S: Shareable, U: Shareable> Backend<S, U> {
     pub(crate) async fn serve_mount<B: http_body::Body>(
         &self,
-        (mount, rest): (&dyn Mount, &str),
+        (mount, rest): (&Arc<dyn Mount>, &str),
         tenant: Tenant,
         head: &Parts,
         body: B,
+        peer: Holder,
         now: Timestamp,
     ) -> Response<Body> {
         let (shared, services) = (self.shared(), self.services().of(tenant));
         let terms = mount.admit(&services, rest, head);
-        let holder = &terms.as_ref().map_or(Holder::STRANGERS, |terms| {
-            Holder::user(services.tenant().store_prefix(), terms.caller.as_str())
-        });
-        let entered = terms.ok_or(Refusal::Unauthorized).and_then(|terms| {
-            let place = shared.endpoint().admit(holder, now)?;
-            Ok((HeldPlace(Some(place), shared), terms.body_bytes))
-        });
-        let body = match entered {
-            Ok((_, limit)) if body.size_hint().lower() > limit as u64 => {
-                Err(Refusal::TooLarge(limit))
-            }
-            Ok((_, limit)) => {
-                let buffer = RequestBody::new(limit, &shared.limits, now).with_time_for_upload();
-                read(body, buffer, holder, shared).await
-            }
-            Err(refusal) => Err(refusal),
+        let holder = match terms.as_ref().filter(|terms| !terms.caller.is_empty()) {
+            Some(terms) => Holder::user(services.tenant().store_prefix(), terms.caller.as_str()),
+            None => peer,
         };
+        let mut place = HeldPlace(None, shared.clone());
+        let body = async {
+            let limit = terms.ok_or(Refusal::Unauthorized)?.body_bytes;
+            let place = place.0.insert(shared.endpoint().admit(&holder, now)?);
+            if body.size_hint().lower() > limit as u64 {
+                return Err(Refusal::TooLarge(limit));
+            }
+            let buffer = RequestBody::new(limit, &shared.limits, now).with_time_for_upload();
+            let body = read(body, buffer, &holder, shared).await?;
+            shared.endpoint().hold_bytes(place, body.len())?;
+            Ok(body)
+        }
+        .await;
         let wait = body
             .as_ref()
             .err()
             .and_then(|refusal| refusal.retry_after());
-        let mut response = mount.serve(services, rest, head, body).await;
+        let (mut response, place) = if body.is_ok() && !head.method.is_safe() {
+            // The place moves with the work, so that hanging up frees nothing that is still in use.
+            let (mount, lent, rest, head) = (
+                mount.clone(),
+                services.clone(),
+                rest.to_owned(),
+                head.clone(),
+            );
+            let work = async move { (mount.serve(lent, &rest, &head, body).await, place) };
+            match services.run_to_end(work).await {
+                Some(served) => served,
+                None => return unavailable::<Bytes>().map(Body::from),
+            }
+        } else {
+            (mount.serve(services, rest, head, body).await, place)
+        };
         if let Some(wait) = wait {
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
-        response.map(|body| Body::counted(body, holder, shared))
+        match response.extensions_mut().remove::<Remainder>() {
+            Some(rest) => response.map(|first| Body::pieces(Pieces::new(first, rest, place))),
+            None => response.map(|body| Body::counted(body, &holder, shared)),
+        }
     }
 }
 
 /// Gives a place back however its request ends, which may be by being dropped.
-struct HeldPlace<'a>(Option<Place>, &'a Shared);
+pub(super) struct HeldPlace(Option<Place>, Arc<Shared>);
 
-impl Drop for HeldPlace<'_> {
+impl Drop for HeldPlace {
     fn drop(&mut self) {
         if let Some(place) = self.0.take() {
             self.1.endpoint().release(place);

@@ -74,7 +74,7 @@ impl Reply {
 
     /// The whole body.
     pub async fn text(self) -> String {
-        let Ok(body) = self.0.collect().await;
+        let body = self.0.collect().await.expect("a whole body");
         String::from_utf8(body.to_bytes().into()).expect("a body in UTF-8")
     }
 

@@ -1,8 +1,15 @@
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::FutureExt;
+use mcp_backend::store::{Scan, Store};
 use mcp_backend::testing::Fate;
-use mcp_backend_buckets::object_store::local::LocalFileSystem;
+use mcp_backend_buckets::object_store::throttle::{ThrottleConfig, ThrottledStore};
+use mcp_backend_buckets::object_store::{
+    ObjectStoreExt, local::LocalFileSystem, memory::InMemory, prefix::PrefixStore,
+};
 use mcp_backend_buckets::{Bucket, Put};
+use tokio::task::yield_now;
 
 use crate::app::{ADA, App, note};
 
@@ -71,4 +78,92 @@ async fn a_folder_that_cannot_be_written_fails_the_call_and_keeps_the_old_object
     std::fs::remove_file(&live).unwrap();
     std::fs::rename(&aside, &live).unwrap();
     assert_eq!(app.space(ADA).get("a").await.unwrap().unwrap().1, "old");
+}
+
+#[tokio::test]
+async fn wherever_a_put_is_dropped_its_bytes_are_counted_or_gone() {
+    let put = Put::new("a", "text/plain");
+    for polls in 1.. {
+        let app = App::new(Bucket::new("files"));
+        let space = app.space(ADA);
+        let mut writing = Box::pin(space.put(&put, "text"));
+        let mut finished = false;
+        for _ in 0..polls {
+            finished = finished || (&mut writing).now_or_never().is_some();
+            yield_now().await;
+        }
+        drop(writing);
+        for _ in 0..100 {
+            yield_now().await;
+        }
+        let usage = space.list("", None, 1).await.unwrap().usage;
+        assert_eq!(app.blob_count().await as u64, usage.objects, "{polls}");
+        if finished {
+            break;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_a_crash_left_half_written_is_swept() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = LocalFileSystem::new_with_prefix(&folder).unwrap();
+    let blobs = Arc::new(PrefixStore::new(files, "wrapped"));
+    let app = App::with(blobs.clone(), |buckets| {
+        buckets.bucket(Bucket::new("files"))
+    });
+
+    // The write gets as far as recording its blob. Then it begins the file, and never cleans up.
+    app.store.faults().commits = [Fate::AppliedUnanswered].into();
+    app.call("put", note("a", "lost")).await.unwrap_err();
+    let loose = app
+        .store
+        .scan(&Scan::new("bucket-loose/", 1))
+        .await
+        .unwrap();
+    let blob = loose[0].key.splitn(3, '/').last().unwrap();
+    let mut upload = blobs.put_multipart(&blob.into()).await.unwrap();
+    upload.put_part("lo".into()).await.unwrap();
+    std::mem::forget(upload);
+    let beside = folder.path().join("wrapped").join(&blob[..2]);
+    let half_written = std::fs::read_dir(beside)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+
+    // For an hour, it could be another replica's upload.
+    for (seconds, is_kept) in [(3599, true), (1, false)] {
+        app.pass(seconds);
+        app.call("put", note("b", "any write sweeps"))
+            .await
+            .unwrap();
+        assert_eq!(half_written.exists(), is_kept);
+    }
+    assert_eq!(app.blob_count().await, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn bytes_that_arrive_after_their_record_was_swept_are_deleted() {
+    let slow = ThrottleConfig {
+        wait_put_per_call: Duration::from_secs(2),
+        ..ThrottleConfig::default()
+    };
+    let blobs = Arc::new(ThrottledStore::new(InMemory::new(), slow));
+    let app = App::with(blobs, |buckets| buckets.bucket(Bucket::new("files")));
+    let (space, put) = (app.space(ADA), Put::new("a", "text/plain"));
+    let sweep = async {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        app.pass(3600);
+        app.buckets
+            .erase(app.backend.services(), "bob")
+            .await
+            .unwrap();
+    };
+    let (outcome, ()) = tokio::join!(space.put(&put, "late"), sweep);
+    assert_eq!(
+        (outcome.unwrap_err().code(), app.blob_count().await),
+        ("BUSY", 0)
+    );
 }

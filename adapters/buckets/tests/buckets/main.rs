@@ -6,4 +6,5 @@ mod grants;
 mod images;
 mod links;
 mod quotas;
+mod shares;
 mod tools;
