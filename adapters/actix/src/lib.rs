@@ -1,7 +1,8 @@
 //! Mounts an [`mcp_backend::Backend`] on actix-web.
 //!
-//! It only carries bytes: every rule is the backend's. TLS, and the time that a request's head may
-//! take, are actix's own settings.
+//! It only carries bytes: every rule is the backend's. [`routes`] mounts the backend in an app, and
+//! tells it each connection's address. [`serve`] and [`serve_app`] are servers without TLS that limit
+//! connections, close stalled ones and shut the backend down.
 //!
 //! ```text
 //!  HttpRequest ─▶ from_actix ─▶ Backend::handle ─▶ into_actix ─▶ HttpResponse
@@ -35,9 +36,11 @@
 //! # }
 //! ```
 //!
-//! Keep those two settings, which [`serve`] also makes. Without the first, actix notices that a
+//! With an `HttpServer` of your own, keep those two settings. Without the first, actix notices that a
 //! client has gone only when a write fails, so a cancelled call runs on. Without the second, an
-//! event waits for the acknowledgement of the one before.
+//! event waits for the acknowledgement of the one before. `HttpServer` has no timeout for a client
+//! that stops reading, and at its limit on connections it accepts nobody. So put it behind a proxy,
+//! or use [`serve_app`].
 //!
 //! # Extensions
 //!
@@ -50,15 +53,17 @@
 //! It has none. It switches on none of actix-web's either.
 
 mod message;
+mod server;
 
-use std::net::ToSocketAddrs;
-
-use actix_web::{App, HttpRequest, HttpServer, Resource, web};
+use actix_web::{HttpRequest, Resource, web};
 pub use http;
 use mcp_backend::{Backend, Route, Shareable};
 
-use self::message::without_false_length;
+pub use mcp_backend_tower::connection::ServeOptions;
+
 pub use self::message::{RequestBody, from_actix, into_actix};
+use self::message::{WithPayload, without_false_length};
+pub use self::server::{serve, serve_app};
 
 /// The backend's routes, to register with `App::service` at the app's root.
 pub fn routes<S: Shareable, U: Shareable>(backend: Backend<S, U>) -> Resource {
@@ -70,24 +75,12 @@ pub fn routes<S: Shareable, U: Shareable>(backend: Backend<S, U>) -> Resource {
     web::resource(patterns).to(move |head: HttpRequest, payload: web::Payload| {
         let backend = backend.clone();
         async move {
-            let response = into_actix(backend.handle(from_actix(&head, payload)?).await);
-            response.map(|response| without_false_length(&head, response))
+            let (parts, mut body) = from_actix(&head, payload)?.into_parts();
+            let request = http::Request::from_parts(parts, &mut body);
+            let address = head.peer_addr().map(|address| address.ip());
+            let response = into_actix(backend.handle_from(request, address).await)?;
+            let response = without_false_length(&head, response);
+            actix_web::Result::<_>::Ok(response.map_body(|_, reply| WithPayload(reply, body)))
         }
     })
-}
-
-/// Serves the backend alone at `address`, until the process is told to end.
-///
-/// # Errors
-/// If `address` cannot be bound.
-pub async fn serve<S: Shareable, U: Shareable>(
-    backend: Backend<S, U>,
-    address: impl ToSocketAddrs,
-) -> Result<(), mcp_backend::Error> {
-    let server = HttpServer::new(move || App::new().service(routes(backend.clone())))
-        .h1_allow_half_closed(false)
-        .tcp_nodelay(true)
-        .bind(address)?
-        .run();
-    Ok(server.await?)
 }

@@ -8,7 +8,7 @@ use std::{
 
 use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
-    body::{self, BodySize, MessageBody},
+    body::{self, BodySize, BoxBody, MessageBody},
     error::{ErrorBadRequest, ErrorInternalServerError, PayloadError},
     http::{Method, StatusCode, Version},
     web::Payload,
@@ -106,6 +106,27 @@ impl Body for RequestBody {
 impl fmt::Debug for RequestBody {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RequestBody").finish_non_exhaustive()
+    }
+}
+
+/// A response's body that keeps its request's body alive.
+///
+/// If a chunked request body is dropped unread, actix waits for its end without a timeout. If it is
+/// still alive when the response ends, actix closes the connection.
+pub(crate) struct WithPayload<P>(pub(crate) BoxBody, pub(crate) P);
+
+impl<P: Unpin> MessageBody for WithPayload<P> {
+    type Error = <BoxBody as MessageBody>::Error;
+
+    fn size(&self) -> BodySize {
+        self.0.size()
+    }
+
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Bytes, Self::Error>>> {
+        Pin::new(&mut self.0).poll_next(cx)
     }
 }
 

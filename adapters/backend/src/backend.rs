@@ -49,6 +49,8 @@ pub(crate) struct Inner<S, U> {
     /// The single app, at each of its public URLs.
     pub(crate) tenants: Vec<Tenant>,
     pub(crate) peer_header: Option<http::HeaderName>,
+    /// Whether the log has said that a proxy's headers are ignored.
+    pub(crate) warned_of_proxy: std::sync::atomic::AtomicBool,
     pub(crate) resolve_tenant: Option<Box<dyn Tenants>>,
     pub(crate) on_activity: Option<Box<dyn ActivitySink>>,
     pub(crate) history: Option<Arc<crate::activity::History>>,

@@ -299,6 +299,7 @@ impl<S: Shareable, U: Shareable> Builder<S, U> {
             origins,
             tenants,
             peer_header: settings.peer_header,
+            warned_of_proxy: false.into(),
             resolve_tenant: settings.tenants,
             on_activity: settings.on_activity,
             history: settings.history,

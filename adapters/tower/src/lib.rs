@@ -1,7 +1,8 @@
 //! Mounts an [`mcp_backend::Backend`] on axum, hyper or any other tower stack.
 //!
-//! It only carries bytes: every rule is the backend's. It does no TLS, and does not decide who a
-//! request's [`Peer`](mcp_backend::Peer) is.
+//! It only carries bytes: every rule is the backend's. It does no TLS. It tells the backend the
+//! connection's address wherever it knows it: under `serve`, and in any request whose extensions
+//! have axum's `ConnectInfo<SocketAddr>` or a plain `SocketAddr`.
 //!
 //! ```text
 //!  an axum router ── routes ───┐
@@ -24,9 +25,9 @@
 //!     .build()?;
 //! let mut app: axum::Router = axum::Router::new()
 //!     .route("/", axum::routing::get(async || "the app's own page"))
-//!     .merge(mcp_backend_tower::routes(backend));
+//!     .merge(mcp_backend_tower::routes(backend.clone()));
 //!
-//! // `axum::serve(listener, app)` would go here.
+//! // `serve_router(backend, app, listener, ServeOptions::default())` would go here.
 //! let request = http::Request::post("https://lunch.example.com/__clank/mcp")
 //!     .header("content-type", "application/json")
 //!     .body(r#"{"jsonrpc": "2.0", "id": 1, "method": "ping"}"#.to_owned())?;
@@ -41,19 +42,24 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `axum` (default) | `routes`, `serve` and `serve_on` |
+//! | `axum` (default) | `routes`, and all of `serve` |
+//! | `serve` | `serve`, `serve_on`, `serve_with` and `serve_router`, on hyper alone |
+//! | `connection` | the module `connection`, for a server on another HTTP library |
 //! | `devtools` | `spawn_devtools`: the history of tool calls as a page on loopback |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "connection")]
+pub mod connection;
 #[cfg(feature = "devtools")]
 mod devtools;
-#[cfg(feature = "axum")]
+#[cfg(feature = "serve")]
 mod server;
 
 use std::{
     convert::Infallible,
     future::poll_fn,
+    net::{IpAddr, SocketAddr},
     pin::Pin,
     task::{Context, Poll},
     time::Duration,
@@ -64,8 +70,11 @@ use mcp_backend::{Backend, Body, BoxFuture, Shareable};
 
 #[cfg(feature = "devtools")]
 pub use self::devtools::spawn_devtools;
-#[cfg(feature = "axum")]
-pub use self::server::{serve, serve_on};
+#[cfg(feature = "serve")]
+pub use self::{
+    connection::ServeOptions,
+    server::{RequestBody, serve, serve_on, serve_router, serve_with},
+};
 
 /// How long the rest of a refused body is read and thrown away.
 const LINGER: Duration = Duration::from_secs(10);
@@ -99,16 +108,26 @@ impl<S: Shareable, U: Shareable, B: http_body::Body + Send + Unpin + 'static>
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        Box::pin(answer(self.0.clone(), request))
+        let address = request.extensions().get::<SocketAddr>();
+        #[cfg(feature = "axum")]
+        let address = address.or_else(|| {
+            let info = request.extensions().get::<axum::extract::ConnectInfo<_>>();
+            info.map(|info| &info.0)
+        });
+        let address = address.map(SocketAddr::ip);
+        Box::pin(answer(self.0.clone(), request, address))
     }
 }
 
 async fn answer<S: Shareable, U: Shareable, B: http_body::Body + Send + Unpin + 'static>(
     backend: Backend<S, U>,
     request: Request<B>,
+    address: Option<IpAddr>,
 ) -> Result<Response<Body>, Infallible> {
     let (head, mut body) = request.into_parts();
-    let response = backend.handle(Request::from_parts(head, &mut body)).await;
+    let response = backend
+        .handle_from(Request::from_parts(head, &mut body), address)
+        .await;
     if !response.status().is_success() && !body.is_end_stream() {
         tokio::spawn(tokio::time::timeout(LINGER, discard(body)));
     }

@@ -59,6 +59,9 @@ impl App {
         if options.offer_tidy {
             builder = builder.action(actions::TIDY.view(&board), actions::tidy);
         }
+        if let Some(name) = &options.peer_header {
+            builder = builder.peer_header(name.as_str());
+        }
         if let Some(relay) = relay {
             builder = builder.relay(relay);
         }
@@ -66,7 +69,11 @@ impl App {
             .add_to(builder, |user| user.id.clone())
             .build()?;
         Ok(Self {
-            site: Arc::new(Site::new(backend.clone(), sessions)),
+            site: Arc::new(Site::new(
+                backend.clone(),
+                sessions,
+                options.peer_header.clone(),
+            )),
             backend,
         })
     }

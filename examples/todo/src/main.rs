@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use mcp_backend_tower::ServeOptions;
 use todo::{App, Command, Options};
 use tokio::net::TcpListener;
 use zeroize::Zeroizing;
@@ -67,20 +68,8 @@ async fn serve(options: &Options) -> Result<()> {
     }
     println!("{}", app.greeting());
 
-    let (drained, on_drained) = tokio::sync::oneshot::channel();
-    let server = todo::serve(&app, options.stack, listener, async {
-        on_drained.await.unwrap_or(())
-    });
-    let deadline = async {
-        stop.await;
-        app.backend.shutdown(GRACE).await;
-        drained.send(()).ok();
-        tokio::time::sleep(GRACE).await;
-    };
-    tokio::select! {
-        served = server => Ok(served?),
-        () = deadline => Ok(()),
-    }
+    let serving = ServeOptions::default().shutdown_on(stop, GRACE);
+    Ok(todo::serve(&app, options.stack, listener, serving).await?)
 }
 
 /// Ctrl-C, or what a service manager sends.

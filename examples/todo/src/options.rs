@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
+use http::HeaderName;
 
 /// A todo list for people and their agents.
 #[derive(Debug, Parser)]
@@ -48,6 +49,10 @@ pub struct Options {
     #[arg(long, value_name = "URL")]
     #[allow(rustdoc::bare_urls, reason = "this is the text of --help")]
     pub public_url: Option<String>,
+
+    /// The header in which your proxy puts the client's IP address, such as X-Real-IP.
+    #[arg(long, value_name = "NAME")]
+    pub peer_header: Option<HeaderName>,
 
     /// What it means when a spent refresh token comes back after the retry window.
     #[arg(long, value_enum, default_value_t = Rotation::Strict)]

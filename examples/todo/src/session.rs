@@ -10,9 +10,10 @@ use http::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::{Database, User, random};
+use crate::{Database, User, accounts, random};
 
 const LIFETIME: Duration = Duration::days(30);
+const KNOWN_BROWSER_LIFETIME: Duration = Duration::days(365);
 
 /// Starts, finds and ends sessions. The database keeps only a digest of each cookie.
 #[derive(Clone, Debug)]
@@ -40,16 +41,7 @@ impl Sessions {
     }
 
     pub(crate) async fn find(&self, headers: &HeaderMap) -> Result<Option<Session>> {
-        // Other apps on this host may have set cookies that are not ASCII.
-        let lines = headers
-            .get_all(COOKIE)
-            .iter()
-            .map(|line| String::from_utf8_lossy(line.as_bytes()));
-        let cookie = lines
-            .flat_map(Cookie::split_parse)
-            .flatten()
-            .find(|cookie| cookie.name() == self.name());
-        let Some(token) = cookie.map(|cookie| cookie.value().to_owned()) else {
+        let Some(token) = self.read_cookie(headers, "session") else {
             return Ok(None);
         };
         let user = self
@@ -61,7 +53,7 @@ impl Sessions {
 
     /// The `Set-Cookie` value that gives a browser this session.
     pub(crate) fn cookie(&self, session: &Session) -> Result<HeaderValue> {
-        self.set_cookie(&session.token, LIFETIME)
+        self.set_cookie("session", &session.token, LIFETIME)
     }
 
     /// Gives the `Set-Cookie` value that makes the browser forget it too.
@@ -69,20 +61,55 @@ impl Sessions {
         self.database
             .remove_session(digest("session", &session.token))
             .await?;
-        self.set_cookie("", Duration::ZERO)
+        self.set_cookie("session", "", Duration::ZERO)
     }
 
-    fn name(&self) -> &'static str {
-        if self.https {
-            "__Host-todo_session"
-        } else {
-            "todo_session"
-        }
+    /// The `Set-Cookie` value that marks a browser as one that has signed in as `user`. It outlasts
+    /// the session, and gives nothing but a separate count of failed sign-ins.
+    pub(crate) async fn known_browser_cookie(&self, user: &User) -> Result<HeaderValue> {
+        let mark = self.mark(&user.email).await?.unwrap_or_default();
+        self.set_cookie("browser", &mark, KNOWN_BROWSER_LIFETIME)
+    }
+
+    /// Whether the last account that this browser signed in to is that of `email`.
+    pub(crate) async fn knows_browser(&self, headers: &HeaderMap, email: &str) -> Result<bool> {
+        let Some(sent) = self.read_cookie(headers, "browser") else {
+            return Ok(false);
+        };
+        let mark = self.mark(email).await?;
+        Ok(mark.is_some_and(|mark| mark.as_bytes().ct_eq(sent.as_bytes()).into()))
+    }
+
+    /// The password's hash has a random salt that never leaves the database, so its digest can
+    /// neither be forged nor used to test a guess.
+    async fn mark(&self, email: &str) -> Result<Option<String>> {
+        let account = self
+            .database
+            .password_hash(accounts::normal_form(email))
+            .await?;
+        Ok(account.map(|(_, hash)| BASE64_URL_SAFE_NO_PAD.encode(digest("browser", &hash))))
+    }
+
+    fn read_cookie(&self, headers: &HeaderMap, kind: &str) -> Option<String> {
+        let name = self.name(kind);
+        // Other apps on this host may have set cookies that are not ASCII.
+        let lines = headers
+            .get_all(COOKIE)
+            .iter()
+            .map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+        let cookie = cookies.find(|cookie| cookie.name() == name)?;
+        Some(cookie.value().to_owned())
+    }
+
+    fn name(&self, kind: &str) -> String {
+        let prefix = if self.https { "__Host-" } else { "" };
+        format!("{prefix}todo_{kind}")
     }
 
     /// `Lax`, so that a consent page opened from another site knows who is signed in.
-    fn set_cookie(&self, token: &str, lifetime: Duration) -> Result<HeaderValue> {
-        let cookie = Cookie::build((self.name(), token))
+    fn set_cookie(&self, kind: &str, token: &str, lifetime: Duration) -> Result<HeaderValue> {
+        let cookie = Cookie::build((self.name(kind), token))
             .path("/")
             .http_only(true)
             .secure(self.https)

@@ -1,18 +1,19 @@
 //! Slows down password guessing on the app's own sign-in page.
 
 use std::collections::VecDeque;
-use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use mcp_backend::Peer;
 use sha2::{Digest, Sha256};
 
 pub(crate) const ATTEMPTS: usize = 10;
 pub(crate) const WINDOW: Duration = Duration::from_mins(15);
 const REMEMBERED: usize = 50_000;
 
-/// Recent attempts, oldest first. They count for one address from one peer, so a stranger cannot
-/// lock its owner out.
+/// Recent attempts, oldest first. They count for one account from one peer, so a stranger cannot
+/// lock its owner out. Browsers that have signed in to the account before are counted apart, since
+/// a stranger may share the owner's peer, as everyone does behind a proxy that was not named.
 #[derive(Debug, Default)]
 pub(crate) struct Throttle(Mutex<VecDeque<(Instant, Guesser)>>);
 
@@ -20,8 +21,9 @@ pub(crate) struct Throttle(Mutex<VecDeque<(Instant, Guesser)>>);
 pub(crate) struct Guesser([u8; 32]);
 
 impl Guesser {
-    pub(crate) fn new(email: &str, peer: IpAddr) -> Self {
-        Self(Sha256::digest(format!("{peer} {}", crate::accounts::normal_form(email))).into())
+    pub(crate) fn new(email: &str, Peer(peer): &Peer, is_known: bool) -> Self {
+        let email = crate::accounts::normal_form(email);
+        Self(Sha256::digest(format!("{peer} {is_known} {email}")).into())
     }
 }
 
@@ -56,7 +58,7 @@ mod tests {
     #[test]
     fn a_guesser_waits_out_the_window_and_nobody_else_does() {
         let (throttle, now) = (Throttle::default(), Instant::now());
-        let from = |email, host| Guesser::new(email, [127, 0, 0, host].into());
+        let from = |email, host: u8| Guesser::new(email, &Peer(host.to_string()), false);
         for _ in 0..ATTEMPTS {
             assert!(throttle.admit(from("ada@example.com", 1), now));
         }

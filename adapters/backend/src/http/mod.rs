@@ -7,11 +7,11 @@ mod mount;
 mod read;
 mod remainder;
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::atomic::Ordering::Relaxed};
 
 use bytes::Bytes;
 use contract_revision::http::Publication;
-use http::{Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use mcp_foundation::{
     http::{respond, unavailable},
     shares::Holder,
@@ -70,6 +70,9 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             head.extensions.insert(peer);
         }
         let named = head.extensions.get::<Peer>().map(Holder::from);
+        if named.is_none() && self.0.peer_header.is_none() {
+            self.warn_of_proxy(&head.headers);
+        }
         let peer = named.or(address.map(Holder::address)).unwrap_or_default();
         let now = self.shared().now();
         self.shared().sweep(now);
@@ -88,10 +91,34 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             #[cfg(feature = "oauth")]
             Some((Target::OAuth, _)) => {
                 head.extensions.insert(peer);
+                // Failed sign-ins are limited for all strangers together unless they are told
+                // apart, so here even an address that may be a proxy's is better than none.
+                if let Some(address) = address {
+                    head.extensions.get_or_insert_with(|| Peer::from(address));
+                }
                 let response = Box::pin(self.serve_oauth(tenant, head, body)).await;
                 response.map(Body::from)
             }
             None => respond(StatusCode::NOT_FOUND, [], Bytes::new().into()),
+        }
+    }
+
+    /// Logs once that requests seem to come through a proxy whose header nobody has named.
+    fn warn_of_proxy(&self, headers: &HeaderMap) {
+        let warned = &self.0.warned_of_proxy;
+        // Comparing a request's few names costs less than hashing three to look them up.
+        let mut names = headers.keys().map(http::HeaderName::as_str);
+        if !warned.load(Relaxed)
+            && let Some(header) =
+                names.find(|name| matches!(*name, "forwarded" | "x-forwarded-for" | "x-real-ip"))
+            && !warned.swap(true, Relaxed)
+        {
+            tracing::warn!(
+                header,
+                "a request has a proxy's header, but no peer header is named, so all anonymous \
+                 callers behind that proxy count as one; if the proxy is yours, give `peer_header` \
+                 the header in which it puts the client's IP address"
+            );
         }
     }
 }

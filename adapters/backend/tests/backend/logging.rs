@@ -67,3 +67,31 @@ async fn faults_reach_the_log_and_not_the_client_and_arguments_reach_neither() {
         assert!(!log.contains("private-"));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_proxy_that_nobody_named_is_logged_once() {
+    let log = Log::default();
+    let writer = log.clone();
+    let subscriber = tracing_subscriber::fmt().with_writer(move || writer.clone());
+    let _guard = tracing::subscriber::set_default(subscriber.finish());
+
+    for (builder, header, peer, warnings) in [
+        (app(), "forwarded", None, 1),
+        (app(), "x-forwarded-for", None, 1),
+        (app(), "x-real-ip", None, 1),
+        (app(), "x-other", None, 0),
+        (app(), "x-real-ip", Some(Peer("named".to_owned())), 0),
+        (app().peer_header("x-real-ip"), "x-forwarded-for", None, 0),
+    ] {
+        let backend = builder.build().unwrap();
+        for _ in 0..2 {
+            let mut request = http::Request::get("/").header(header, "192.0.2.1");
+            if let Some(peer) = peer.clone() {
+                request = request.extension(peer);
+            }
+            backend.handle(request.body(String::new()).unwrap()).await;
+        }
+        let text = String::from_utf8(std::mem::take(&mut log.0.lock().unwrap())).unwrap();
+        assert_eq!(text.matches("`peer_header`").count(), warnings, "{header}");
+    }
+}

@@ -1,18 +1,36 @@
 //! What every HTTP stack must do, seen from a socket. `mcp-backend-actix` runs these too.
 
+#[path = "connections.rs"]
+mod connections;
+
 use std::{
     io::{BufRead, BufReader, ErrorKind, Read, Write},
-    net::{TcpListener, TcpStream},
+    net::{SocketAddr, TcpListener, TcpStream},
     sync::{Arc, mpsc},
     time::Duration,
 };
 
 use mcp_backend::{Backend, Limits, Peer, Query};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use socket2::{Domain, Socket, Type};
+use tokio::sync::{Notify, Semaphore};
 
-/// Makes a module of tests for the stack that `$serve` runs.
+pub(crate) use self::connections::*;
+
+/// Makes a module of tests for the stack that `$serve` runs. The `strict` ones are for a server
+/// with the options of that name.
 macro_rules! all {
+    (strict $stack:ident, $serve:expr) => {
+        crate::scenarios::all! {
+            $stack, $serve,
+            a_stalled_head_or_body_is_closed,
+            the_stalled_rest_of_a_refused_body_is_closed,
+            a_reply_that_is_never_read_is_closed,
+            a_slow_reader_and_an_idle_stream_outlast_the_timeout,
+            the_address_with_the_most_connections_loses_its_oldest,
+            a_shutdown_refuses_new_calls_and_finishes_the_running
+        }
+    };
     ($stack:ident, $serve:expr) => {
         crate::scenarios::all! {
             $stack, $serve,
@@ -43,18 +61,20 @@ pub(crate) use all;
 pub(crate) const PEER: &str = "the peer";
 
 const MCP: &str = "/__clank/mcp";
-const LIMIT: usize = 4_096;
+const LIMIT: usize = 8_192;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 const WHO: Query<(), Option<String>> = Query::new("who", "Name the peer.");
 const HOLD: Query<(), String> = Query::new("hold", "Report progress, and wait to be released.");
 const LARGE: Query<(), String> = Query::new("large", "Report progress, and return a MiB.");
+const HUGE: Query<(), String> = Query::new("huge", "Return 12 MiB.");
 const HURRY: Query<(), ()> = Query::new("hurry", "Make the server's timers fire without delay.");
 
 pub(crate) type App = Backend<Probe>;
 
 pub(crate) struct Probe {
-    release: Arc<Notify>,
+    release: Arc<Semaphore>,
+    stop: Arc<Notify>,
     events: mpsc::Sender<&'static str>,
 }
 
@@ -68,7 +88,8 @@ impl Drop for Running {
 
 pub(crate) struct Host {
     port: u16,
-    release: Arc<Notify>,
+    release: Arc<Semaphore>,
+    stop: Arc<Notify>,
     events: mpsc::Receiver<&'static str>,
 }
 
@@ -77,7 +98,8 @@ impl Host {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let (release, (sender, events)) = (Arc::new(Notify::new()), mpsc::channel());
+        let (release, (sender, events)) = (Arc::new(Semaphore::new(0)), mpsc::channel());
+        let stop = Arc::new(Notify::new());
         let mut limits = Limits::default();
         limits.request_bytes = LIMIT;
         // So that no failing write, but only the closed socket, can tell of a disconnect.
@@ -85,6 +107,7 @@ impl Host {
         let backend = Backend::builder("probe", format!("http://127.0.0.1:{port}"))
             .state(Probe {
                 release: release.clone(),
+                stop: stop.clone(),
                 events: sender,
             })
             .limits(limits)
@@ -95,6 +118,7 @@ impl Host {
                 call.progress(1.0, None, None).await;
                 Ok("x".repeat(1 << 19))
             })
+            .action(HUGE, async |_, ()| Ok("x".repeat(6 << 20)))
             .action(HURRY, async |_, ()| {
                 tokio::time::pause();
                 Ok(())
@@ -103,7 +127,8 @@ impl Host {
                 let running = Running(call.state().events.clone());
                 call.progress(1.0, None, Some("halfway")).await;
                 running.0.send("began")?;
-                call.state().release.notified().await;
+                // The permit goes back, so one releases every call.
+                drop(call.state().release.acquire().await?);
                 Ok("released".to_owned())
             });
         let backend = backend.build().unwrap();
@@ -115,12 +140,22 @@ impl Host {
         Self {
             port,
             release,
+            stop,
             events,
         }
     }
 
     fn connect(&self) -> Client {
-        let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        self.connect_from(1)
+    }
+
+    /// Connects from the loopback address that ends in `last`.
+    fn connect_from(&self, last: u8) -> Client {
+        let at = |last, port| SocketAddr::from(([127, 0, 0, last], port)).into();
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        socket.bind(&at(last, 0)).unwrap();
+        socket.connect(&at(1, self.port)).unwrap();
+        let stream = TcpStream::from(socket);
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         Client(BufReader::new(stream))
     }
@@ -205,7 +240,7 @@ pub(crate) fn progress_arrives_while_the_call_runs(host: &Host) {
     client.call(MCP, "hold", json!({ "progressToken": 1 }));
     assert!(client.expect(200).contains("text/event-stream"));
     client.read_to("halfway");
-    host.release.notify_one();
+    host.release.add_permits(1);
     client.read_to("released");
     client.read_to("\r\n0\r\n\r\n");
 }

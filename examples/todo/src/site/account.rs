@@ -1,11 +1,11 @@
 //! Signing up and signing in.
 
-use std::net::IpAddr;
 use std::time::Instant;
 
 use anyhow::Result;
-use http::{Response, StatusCode};
-use mcp_backend::shares::Holder;
+use http::header::SET_COOKIE;
+use http::{HeaderMap, Response, StatusCode};
+use mcp_backend::Peer;
 
 use super::{Form, Site, pages};
 use crate::throttle::{ATTEMPTS, Guesser, WINDOW};
@@ -23,9 +23,9 @@ pub(super) fn blank(new: bool) -> Result<Response<String>> {
 }
 
 impl Site {
-    pub(super) async fn sign_up(&self, form: &Form, peer: IpAddr) -> Result<Response<String>> {
+    pub(super) async fn sign_up(&self, form: &Form, peer: &Peer) -> Result<Response<String>> {
         match accounts::sign_up(
-            Holder::address(peer),
+            peer.into(),
             self.backend.state(),
             &form.email,
             &form.password,
@@ -42,10 +42,16 @@ impl Site {
         }
     }
 
-    pub(super) async fn sign_in(&self, form: &Form, peer: IpAddr) -> Result<Response<String>> {
+    pub(super) async fn sign_in(
+        &self,
+        form: &Form,
+        headers: &HeaderMap,
+        peer: &Peer,
+    ) -> Result<Response<String>> {
         // The turn comes first, so that attempts which are dropped cannot fill the throttle.
-        let turn = passwords::turn(Holder::address(peer)).await?;
-        let guesser = Guesser::new(&form.email, peer);
+        let turn = passwords::turn(peer.into()).await?;
+        let is_known = self.sessions.knows_browser(headers, &form.email).await?;
+        let guesser = Guesser::new(&form.email, peer, is_known);
         if !self.throttle.admit(guesser, Instant::now()) {
             let minutes = WINDOW.as_secs() / 60;
             let why =
@@ -68,7 +74,10 @@ impl Site {
 
     async fn welcome(&self, user: User) -> Result<Response<String>> {
         let session = self.sessions.start(user).await?;
-        pages::redirect("/", Some(self.sessions.cookie(&session)?))
+        let mut response = pages::redirect("/", Some(self.sessions.cookie(&session)?))?;
+        let known = self.sessions.known_browser_cookie(&session.user).await?;
+        response.headers_mut().append(SET_COOKIE, known);
+        Ok(response)
     }
 }
 

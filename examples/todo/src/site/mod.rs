@@ -8,7 +8,8 @@ mod todos;
 use std::net::IpAddr;
 
 use anyhow::Result;
-use http::{Method, Request, Response, StatusCode};
+use http::{HeaderName, Method, Request, Response, StatusCode};
+use mcp_backend::Peer;
 
 use self::form::Form;
 use crate::Backend;
@@ -23,24 +24,30 @@ pub(crate) struct Site {
     backend: Backend,
     sessions: Sessions,
     throttle: Throttle,
+    peer_header: Option<HeaderName>,
 }
 
 impl Site {
-    pub(crate) fn new(backend: Backend, sessions: Sessions) -> Self {
+    pub(crate) fn new(
+        backend: Backend,
+        sessions: Sessions,
+        peer_header: Option<HeaderName>,
+    ) -> Self {
         Self {
             backend,
             sessions,
             throttle: Throttle::default(),
+            peer_header,
         }
     }
 
     pub(crate) async fn handle(
         &self,
         request: Request<impl AsRef<[u8]>>,
-        peer: IpAddr,
+        address: IpAddr,
     ) -> Response<String> {
         let (head, body) = request.into_parts();
-        self.route(Request::from_parts(head, body.as_ref()), peer)
+        self.route(Request::from_parts(head, body.as_ref()), address)
             .await
             .or_else(|error| pages::busy(error.downcast()?))
             .unwrap_or_else(|error| {
@@ -49,7 +56,7 @@ impl Site {
             })
     }
 
-    async fn route(&self, request: Request<&[u8]>, peer: IpAddr) -> Result<Response<String>> {
+    async fn route(&self, request: Request<&[u8]>, address: IpAddr) -> Result<Response<String>> {
         let session = self.sessions.find(request.headers()).await?;
         let path = request.uri().path();
 
@@ -70,9 +77,12 @@ impl Site {
             Ok(form) => form,
             Err((status, why)) => return pages::notice(status, &why),
         };
+        let header = self.peer_header.as_ref();
+        let named = header.and_then(|name| Peer::from_header(request.headers(), name));
+        let peer = named.unwrap_or_else(|| address.into());
         match (path, session) {
-            ("/sign-in", _) => self.sign_in(&form, peer).await,
-            ("/sign-up", _) => self.sign_up(&form, peer).await,
+            ("/sign-in", _) => self.sign_in(&form, request.headers(), &peer).await,
+            ("/sign-up", _) => self.sign_up(&form, &peer).await,
             (_, None) => pages::redirect("/sign-in", None),
             (_, Some(session)) if !session.sent(&form.csrf) => pages::notice(
                 StatusCode::FORBIDDEN,

@@ -5,12 +5,13 @@ mod on_axum;
 
 use std::io;
 
+use mcp_backend_tower::{ServeOptions, serve_router};
 use tokio::net::TcpListener;
 
 pub use self::on_axum::router;
 use crate::{App, Stack};
 
-/// Serves `app` until `closing` is ready and the open requests have been answered.
+/// Serves `app` until the shutdown that `options` names.
 ///
 /// # Errors
 ///
@@ -19,10 +20,11 @@ pub async fn serve(
     app: &App,
     stack: Stack,
     listener: TcpListener,
-    closing: impl Future<Output = ()> + Send + 'static,
+    options: ServeOptions,
 ) -> io::Result<()> {
     match stack {
-        Stack::Axum => on_axum::serve(app, listener, closing).await,
-        Stack::Actix => on_actix::server(app, listener.into_std()?, closing)?.await,
+        Stack::Axum => serve_router(app.backend.clone(), router(app), listener, options).await,
+        Stack::Actix => on_actix::serve(app, listener.into_std()?, options).await?,
     }
+    Ok(())
 }

@@ -3,39 +3,27 @@
 use std::io;
 use std::net::{IpAddr, TcpListener};
 
-use actix_web::dev::{Server, Service};
 use actix_web::error::{ErrorBadRequest, ErrorPayloadTooLarge};
-use actix_web::{HttpMessage, HttpRequest, HttpResponse, HttpServer, web};
+use actix_web::{HttpRequest, HttpResponse, web};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use mcp_backend::Peer;
-use mcp_backend_actix::{from_actix, into_actix};
+use mcp_backend_actix::{ServeOptions, from_actix, into_actix, serve_app};
 
 use crate::App;
 use crate::site::{MAX_BODY_BYTES, Site};
 
-pub(super) fn server(
+pub(super) async fn serve(
     app: &App,
     listener: TcpListener,
-    closing: impl Future<Output = ()> + Send + 'static,
-) -> io::Result<Server> {
+    options: ServeOptions,
+) -> io::Result<()> {
     let (backend, site) = (app.backend.clone(), web::Data::from(app.site.clone()));
     let worker = move || {
         actix_web::App::new()
             .app_data(site.clone())
-            .wrap_fn(|request, next| {
-                // Lets the backend count failed sign-ins for each peer apart.
-                let mut extensions = http::Extensions::new();
-                extensions.insert(Peer::from(peer(request.request())));
-                request.extensions_mut().insert(extensions);
-                next.call(request)
-            })
             .service(mcp_backend_actix::routes(backend.clone()))
             .default_service(web::to(page))
     };
-    let server = HttpServer::new(worker)
-        .h1_allow_half_closed(false)
-        .tcp_nodelay(true);
-    Ok(server.shutdown_signal(closing).listen(listener)?.run())
+    serve_app(app.backend.clone(), worker, listener, options).await
 }
 
 async fn page(

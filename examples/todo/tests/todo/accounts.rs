@@ -1,6 +1,6 @@
 use http::Request;
 
-use crate::browser::{PASSWORD, Running};
+use crate::browser::{Browser, PASSWORD, Running};
 
 #[tokio::test]
 async fn an_address_is_one_account_however_it_is_typed() {
@@ -58,6 +58,85 @@ async fn guessing_is_told_nothing_and_is_cut_short() {
     guess("ada@example.com", PASSWORD)
         .await
         .assert(429, "failed 10 times");
+}
+
+/// The status of a sign-in as Ada that came through a proxy from `address`.
+async fn sign_in_from(browser: &mut Browser, address: &str, password: &str) -> u16 {
+    let request = Request::post("/sign-in")
+        .header("origin", "http://127.0.0.1:3000")
+        .header("x-real-ip", address);
+    let fields = [("email", "ada@example.com"), ("password", password)];
+    browser.send(request, &fields).await.status
+}
+
+#[tokio::test]
+async fn behind_a_named_proxy_a_guesser_locks_out_only_their_own_address() {
+    let todo = Running::start(&["--peer-header", "X-Real-IP"]).await;
+    todo.sign_up("ada@example.com").await;
+    let mut browser = todo.stranger();
+    for n in 0..10 {
+        assert_eq!(
+            sign_in_from(&mut browser, &format!("2001:db8::{n}"), "guess").await,
+            403
+        );
+    }
+    assert_eq!(
+        sign_in_from(&mut browser, "2001:db8::ff", PASSWORD).await,
+        429
+    );
+    assert_eq!(sign_in_from(&mut browser, "192.0.2.1", PASSWORD).await, 303);
+}
+
+#[tokio::test]
+async fn behind_an_unnamed_proxy_the_owners_browser_is_not_locked_out() {
+    let todo = Running::start(&[]).await;
+    let mut ada = todo.sign_up("ada@example.com").await;
+    ada.submit("/sign-out", &[]).await;
+    let mut eve = todo.sign_up("eve@example.com").await;
+    for n in 0..10 {
+        assert_eq!(
+            sign_in_from(&mut eve, &format!("192.0.2.{n}"), "guess").await,
+            403
+        );
+    }
+    assert_eq!(sign_in_from(&mut eve, "192.0.2.99", PASSWORD).await, 429);
+    assert_eq!(sign_in_from(&mut ada, "192.0.2.99", PASSWORD).await, 303);
+}
+
+#[test]
+fn the_oauth_sign_in_page_counts_guesses_for_each_client_address() {
+    use axum::body::{Body, to_bytes};
+    use axum::extract::ConnectInfo;
+    use oauth_server::testing::Browser;
+    use tower::ServiceExt;
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    for flags in [&[][..], &["--peer-header", "x-real-ip"]] {
+        let todo = runtime.block_on(Running::start(flags));
+        runtime.block_on(todo.sign_up("ada@example.com"));
+        let sign_in = |client: u8, password| {
+            let mut app = |mut request: Request<_>| {
+                let connection = if flags.is_empty() { client } else { 100 };
+                let address = std::net::SocketAddr::from(([127, 0, 0, connection], 50_000));
+                request.extensions_mut().insert(ConnectInfo(address));
+                let headers = request.headers_mut();
+                headers.insert("host", "127.0.0.1:3000".parse().unwrap());
+                headers.insert("x-real-ip", format!("192.0.2.{client}").parse().unwrap());
+                runtime.block_on(async {
+                    let reply = todo::router(&todo.app).oneshot(request.map(Body::from));
+                    let (head, body) = reply.await.unwrap().into_parts();
+                    http::Response::from_parts(head, to_bytes(body, usize::MAX).await.unwrap())
+                })
+            };
+            let mut browser = Browser::default();
+            let page = browser.get(&mut app, "/__clank/oauth/access");
+            let typed = [("email", "ada@example.com"), ("password", password)];
+            browser.submit(&mut app, &page, &typed).status()
+        };
+        (0..10).for_each(|_| assert_eq!(sign_in(1, "guess"), 403));
+        assert_eq!(sign_in(1, PASSWORD), 429);
+        assert_eq!(sign_in(2, PASSWORD), 303);
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! An app on an empty folder, and visitors to its pages.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use axum::Router;
@@ -37,7 +38,7 @@ impl Running {
     pub(crate) fn stranger(&self) -> Browser {
         Browser {
             routes: todo::router(&self.app),
-            cookie: String::new(),
+            cookies: BTreeMap::new(),
         }
     }
 
@@ -54,7 +55,7 @@ impl Running {
 #[derive(Clone)]
 pub(crate) struct Browser {
     routes: Router,
-    cookie: String,
+    cookies: BTreeMap<String, String>,
 }
 
 pub(crate) struct Reply {
@@ -88,9 +89,10 @@ impl Browser {
         request: request::Builder,
         fields: &[(&str, &str)],
     ) -> Reply {
+        let cookies = Vec::from_iter(self.cookies.values().cloned()).join("; ");
         let request = request
             .header("host", "127.0.0.1:3000")
-            .header("cookie", format!("other=é; {}", self.cookie).as_bytes())
+            .header("cookie", format!("other=é; {cookies}").as_bytes())
             .extension(ConnectInfo(SocketAddr::from(([127, 0, 0, 1], 50_000))))
             .body(Body::from(serde_urlencoded::to_string(fields).unwrap()));
         let (head, body) = self
@@ -100,14 +102,10 @@ impl Browser {
             .await
             .unwrap()
             .into_parts();
-        if let Some(cookie) = head.headers.get("set-cookie") {
-            cookie
-                .to_str()
-                .unwrap()
-                .split(';')
-                .next()
-                .unwrap()
-                .clone_into(&mut self.cookie);
+        for line in head.headers.get_all("set-cookie") {
+            let cookie = cookie::Cookie::parse(line.to_str().unwrap()).unwrap();
+            self.cookies
+                .insert(cookie.name().to_owned(), cookie.stripped().to_string());
         }
         let body = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
         Reply {

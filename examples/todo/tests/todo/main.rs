@@ -6,3 +6,4 @@ mod browser;
 mod contract;
 mod page;
 mod program;
+mod serving;
