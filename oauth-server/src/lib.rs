@@ -167,7 +167,7 @@ pub use {
         ConfigError,
         http::{PublicUrl, Route, Routes, Tenant},
     },
-    resource::{Access, Bearer, BearerError, Challenge, Resource, grant_allows},
+    resource::{Access, Bearer, BearerError, Challenge, GrantMemo, Resource, grant_allows},
     server::Server,
     settings::{Config, Limits, Scope, SignIn},
     token_rotation::{

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::sql;
 
-const MOST_KEYS: usize = 8;
+const MOST_KEYS: usize = 32;
 
 /// No connection is held across an await, so there are at most as many as executor threads.
 #[derive(Debug)]

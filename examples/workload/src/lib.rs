@@ -1,11 +1,15 @@
 //! The benchmark's server: `add`, `echo` and a hundred fillers, with default settings.
 
+mod protected;
+
 use mcp_backend::{
     Action, Backend, Builder, Catalog, Explicit, Kind, Query, Shareable, ToolResult,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+pub use self::protected::{Protected, connect, protected};
 
 #[derive(Deserialize, JsonSchema)]
 struct Pair {

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use mcp_backend::{
-    Backend, KeyRing, Limits,
-    oauth::{OAuth, Rotation},
     store::{Commit, Outcome, Scan, Store},
-    testing::{Client, Everyone, OAuthClient, PASSWORD, Tokens},
+    testing::{OAuthClient, Tokens},
 };
 use mcp_backend_postgres::{Database, PostgresStore};
 use mcp_backend_sqlite::SqliteStore;
+use workload::{Protected, connect, protected};
 
 use crate::{
     Result,
@@ -24,28 +23,7 @@ use crate::{
 const USED: usize = 200;
 const SIZES: [usize; 2] = [1_000, 1_000_000];
 
-type Protected = Backend<(), String>;
 type Grant = (OAuthClient<(), String>, Tokens);
-
-/// The workload behind OAuth, with the rate limit out of the way.
-pub(crate) fn protected(port: u16, store: impl Store) -> Result<Protected> {
-    let mut limits = Limits::default();
-    limits.calls_per_minute = usize::MAX;
-    let users = Everyone(String::from);
-    let oauth = OAuth::new(store, KeyRing::new([7; 32]), users, Rotation::Strict);
-    Ok(workload::app(port)
-        .oauth(oauth)
-        .limits(limits)
-        .catalog(workload::tools(100))
-        .build()?)
-}
-
-/// Registers a client, and takes it through consent as `user`.
-pub(crate) async fn connect(backend: &Protected, user: &str) -> Grant {
-    let mut client = OAuthClient::new(Client::new(backend));
-    let tokens = client.sign_in(user, PASSWORD, &[]).await;
-    (client, tokens)
-}
 
 async fn filled(store: Arc<dyn Store>, size: usize) -> Result<(Protected, Vec<Grant>)> {
     let (backend, mut grants) = (protected(0, store.clone())?, Vec::new());

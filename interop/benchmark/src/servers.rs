@@ -11,7 +11,7 @@ use mcp_backend_sqlite::SqliteStore;
 use serde_json::Value;
 use tokio::net::TcpListener;
 
-use crate::{Result, case::Case, grants, in_process};
+use crate::{Result, case::Case, in_process};
 
 pub(crate) const OURS: &str = "mcp-backend";
 pub(crate) const ROUTED: &str = "routed";
@@ -43,8 +43,8 @@ pub async fn serve(name: &str, port: u16) -> Result {
             return mcp_backend_tower::serve(backend, address).await;
         }
         PROTECTED => {
-            let backend = grants::protected(port, SqliteStore::open("grants.sqlite")?)?;
-            println!("{}", grants::connect(&backend, "user").await.1.access_token);
+            let backend = workload::protected(port, SqliteStore::open("grants.sqlite")?)?;
+            println!("{}", workload::connect(&backend, "user").await.1.access_token);
             return mcp_backend_tower::serve(backend, address).await;
         }
         ROUTED => mcp_backend_tower::routes(ours(port, 100)?),

@@ -168,20 +168,24 @@ impl<'a> Node<'a> {
     }
 
     /// Whether it is the string `text`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_text(self, text: &str) -> bool {
         let Token {
             kind, start, end, ..
         } = self.tokens[0];
+        let (start, end) = (start as usize + 1, (end as usize).wrapping_sub(1));
         match kind {
             Kind::String => {
-                self.source
-                    .as_bytes()
-                    .get(start as usize + 1..end as usize - 1)
-                    == Some(text.as_bytes())
+                start + text.len() == end && self.source.as_bytes()[start..end] == *text.as_bytes()
             }
-            _ => self.text().as_deref() == Some(text),
+            Kind::EscapedString => self.is_escaped_text(text),
+            _ => false,
         }
+    }
+
+    #[cold]
+    fn is_escaped_text(self, text: &str) -> bool {
+        self.text().as_deref() == Some(text)
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{
     document::{Kind, Node, Token},
+    escape::skip_plain,
     json::excerpt,
 };
 
@@ -230,6 +231,16 @@ impl Scanner<'_> {
 
 fn repeated_key(object: Node<'_>) -> Option<Flaw> {
     let keys = || object.entries().map(|(key, _)| key);
+    // The keys of most objects already differ in their length and last byte.
+    let mut seen = 0_u64;
+    let is_new = |key: Node<'_>| {
+        let (raw, before) = (key.raw().as_bytes(), seen);
+        seen |= 1 << ((raw.len() * 7 + usize::from(raw[raw.len() - 2])) % 64);
+        key.kind() == Kind::String && seen != before
+    };
+    if keys().all(is_new) {
+        return None;
+    }
     // Comparing every pair is quickest for the few keys that most objects have.
     let repeated = if keys().nth(8).is_none() {
         let is_repeat = |(place, key): &(usize, Node<'_>)| {
@@ -252,46 +263,6 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
-}
-
-/// The offset of the next quote, backslash or control character, or else of the end.
-#[inline(always)]
-fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // Most strings are short, and are read eight bytes at a time.
-    for _ in 0..6 {
-        let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) else {
-            break;
-        };
-        // A subtraction sets the top bit of each byte that was too small. The lowest such bit is
-        // exact; a borrow can spoil only those above it.
-        let word = u64::from_le_bytes(*word);
-        let below = |limit: u8, word: u64| word.wrapping_sub(ONES * u64::from(limit));
-        let is = |byte: u8| below(1, word ^ (ONES * u64::from(byte)));
-        let special = (below(b' ', word) | is(b'"') | is(b'\\')) & !word & (ONES << 7);
-        if special != 0 {
-            return at + special.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    at + plain_length(&bytes[at..])
-}
-
-#[inline(never)]
-fn plain_length(bytes: &[u8]) -> usize {
-    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    // With no branch inside, a block takes a few vector instructions.
-    let is_plain = |block: &&[u8; 32]| {
-        !block
-            .iter()
-            .fold(false, |any, byte| any | is_special(*byte))
-    };
-    let plain = 32 * bytes.as_chunks().0.iter().take_while(is_plain).count();
-    plain
-        + bytes[plain..]
-            .iter()
-            .take_while(|byte| !is_special(**byte))
-            .count()
 }
 
 /// The offset after the escape at `at`. Surrogates must come in pairs, as a Rust string needs.

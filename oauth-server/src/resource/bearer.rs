@@ -18,8 +18,8 @@ const LAST_USE_PRECISION: Duration = Duration::from_mins(1);
 /// A well-formed access token that waits for its grant's record.
 ///
 /// Load [`Bearer::key`], with whatever else the request needs, and call [`Bearer::check`]. Do so
-/// for every request, and now and then for an open stream: a revocation holds only if nothing is
-/// cached.
+/// for every request, and now and then for an open stream: a revocation holds only if the record is
+/// always read anew.
 #[derive(Clone)]
 pub struct Bearer {
     settings: Arc<Settings>,
@@ -27,6 +27,11 @@ pub struct Bearer {
     token: AccessToken,
     key: String,
 }
+
+/// One decoded grant, which [`Bearer::check_with`] reuses while the record has the same bytes. So it
+/// can never be out of date.
+#[derive(Default)]
+pub struct GrantMemo(Option<(Vec<u8>, Grant)>);
 
 /// What a request may do. The host must still check that its user is allowed to use the app.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,8 +128,28 @@ impl Bearer {
     ///
     /// If the token is not good at this tenant at `now`, or the record cannot be read.
     pub fn check(&self, record: Option<&Record>, now: Timestamp) -> Result<Access, BearerError> {
+        self.check_with(&mut GrantMemo::default(), record, now)
+    }
+
+    /// Like [`check`](Self::check), but does not decode a record that `memo` has seen last.
+    ///
+    /// # Errors
+    ///
+    /// The same as for `check`.
+    pub fn check_with(
+        &self,
+        memo: &mut GrantMemo,
+        record: Option<&Record>,
+        now: Timestamp,
+    ) -> Result<Access, BearerError> {
         let record = record.ok_or(BearerError::Invalid)?;
-        let mut grant: Grant = record::read(&self.key, &record.value)?;
+        let grant: &Grant = match &mut memo.0 {
+            Some((bytes, grant)) if *bytes == record.value => grant,
+            other => {
+                let grant = record::read(&self.key, &record.value)?;
+                &mut other.insert((record.value.clone(), grant)).1
+            }
+        };
         let authority = grant
             .access
             .check(&self.token, now)
@@ -142,7 +167,10 @@ impl Bearer {
             .last_used_at
             .is_none_or(|at| now.since(at) >= LAST_USE_PRECISION)
         {
-            grant.last_used_at = Some(now);
+            let grant = Grant {
+                last_used_at: Some(now),
+                ..record::read(&self.key, &record.value)?
+            };
             // The check keeps this write from undoing a reduction or reviving a revoked grant.
             let mut commit = Commit::new().check(&self.key, Some(record.version));
             commit.writes.push(record::put(self.key.clone(), &grant)?);
@@ -151,7 +179,7 @@ impl Bearer {
         Ok(Access {
             holder: grant.terms.holder(),
             grant: self.token.family(),
-            client_name: grant.terms.client_name,
+            client_name: grant.terms.client_name.clone(),
             scopes: authority.scopes,
             expires_at: authority.expires_at,
             last_use,
@@ -162,5 +190,11 @@ impl Bearer {
 impl std::fmt::Debug for Bearer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Bearer").finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for GrantMemo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("GrantMemo").finish_non_exhaustive()
     }
 }

@@ -4,6 +4,6 @@ mod bearer;
 mod protected;
 mod standing;
 
-pub use bearer::{Access, Bearer, BearerError};
+pub use bearer::{Access, Bearer, BearerError, GrantMemo};
 pub use protected::{Challenge, Resource};
 pub use standing::grant_allows;

@@ -12,7 +12,7 @@ use crate::{
     authentication::{Attempt, Authenticated, Authenticating, Authenticator},
     runtime::lock,
     shared::Shared,
-    store::{Commit, StoreError},
+    store::Commit,
 };
 
 impl<U: Shareable> Authenticator<U> for Arc<Issuer<U>> {
@@ -38,18 +38,16 @@ impl<U: Shareable> Authenticator<U> for Arc<Issuer<U>> {
 }
 
 impl<U: Shareable> Issuer<U> {
-    /// One load and one question to the host, neither of them cached.
+    /// It reads the grant and asks the host for the user, both anew for each request.
     async fn check_token(
         self: &Arc<Self>,
         attempt: Attempt<'_>,
     ) -> Result<Authenticated<U>, BearerError> {
         let (shared, tenant) = (attempt.shared, attempt.tenant);
         let bearer = self.server.bearer(tenant, &attempt.head.headers)?;
-        let mut keys = vec![bearer.key().to_owned()];
-        keys.extend(attempt.session_key.cloned());
-        let mut records = shared.store.load(&keys).await?.into_iter();
-        let unanswered = || StoreError::unavailable("a key got no answer");
-        let access = bearer.check(records.next().ok_or_else(unanswered)?.as_ref(), attempt.now)?;
+        let session_key = attempt.session_key.map(String::as_str);
+        let checked = (self.grants).check(&shared.store, &bearer, session_key, attempt.now);
+        let (access, session) = checked.await?;
         let user = self.users.user(&access.holder, attempt.into()).await;
         let user = user.map_err(host_failed)?.ok_or(BearerError::Invalid)?;
         if let Some(commit) = access.last_use {
@@ -60,8 +58,8 @@ impl<U: Shareable> Issuer<U> {
             user,
             caller: Caller::user(tenant.audience(), access.holder.subject, scopes)
                 .until(Some(access.expires_at)),
-            grant_key: Some(keys.swap_remove(0)),
-            session: records.next().flatten(),
+            grant_key: Some(bearer.key().to_owned()),
+            session,
         })
     }
 

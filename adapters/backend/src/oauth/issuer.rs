@@ -18,7 +18,7 @@ use oauth_server::{
 };
 use tracing::Instrument;
 
-use super::{Visit, fetcher::AnyFetcher, users::AnyUsers};
+use super::{Visit, fetcher::AnyFetcher, grants::GrantReader, users::AnyUsers};
 use crate::{Peer, Shareable, Tenant, Turn, TurnQueue, http::read, runtime::lock, shared::Shared};
 
 pub(super) trait EventSink: Fn(&Tenant, Event) + Shareable {}
@@ -33,6 +33,7 @@ pub(crate) struct Issuer<U> {
     /// Grants whose last use is being written, so that a burst of requests writes once.
     pub(super) recording: Mutex<HashSet<GrantId>>,
     pub(super) queues: Mutex<BTreeMap<Queue, TurnQueue>>,
+    pub(super) grants: GrantReader,
 }
 
 pub(super) fn context(shared: &Shared, tenant: &Tenant, head: &Parts) -> Context {

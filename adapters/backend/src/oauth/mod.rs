@@ -51,6 +51,7 @@
 mod account;
 mod bearer;
 mod fetcher;
+mod grants;
 mod issuer;
 mod provider;
 mod resource;

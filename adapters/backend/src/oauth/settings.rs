@@ -115,6 +115,7 @@ impl<U: Shareable> OAuth<U> {
             on_event: self.on_event,
             recording: Default::default(),
             queues: Default::default(),
+            grants: Default::default(),
         })))
     }
 }

@@ -1,0 +1,38 @@
+//! The same workload behind OAuth.
+
+use mcp_backend::{
+    Backend, BuildError, KeyRing, Limits,
+    oauth::{OAuth, Rotation},
+    store::Store,
+    testing::{Client, Everyone, OAuthClient, PASSWORD, Tokens},
+};
+
+/// The workload, whose users are their names.
+pub type Protected = Backend<(), String>;
+
+/// The workload behind OAuth, with the limits of one user out of the way. Its key is fixed and
+/// anyone can sign in, so it is fit only for measuring.
+///
+/// # Errors
+/// If the backend cannot be built.
+pub fn protected(port: u16, store: impl Store) -> Result<Protected, BuildError> {
+    let mut limits = Limits::default();
+    (limits.calls_per_minute, limits.streams_per_caller) = (usize::MAX, usize::MAX);
+    let oauth = OAuth::new(
+        store,
+        KeyRing::new([7; 32]),
+        Everyone(String::from),
+        Rotation::Strict,
+    );
+    let app = crate::app(port).oauth(oauth).limits(limits);
+    app.catalog(crate::tools(100)).build()
+}
+
+/// Registers a client, and takes it through consent as `user`, for both scopes.
+pub async fn connect(backend: &Protected, user: &str) -> (OAuthClient<(), String>, Tokens) {
+    let mut client = OAuthClient::new(Client::new(backend));
+    let tokens = client
+        .sign_in(user, PASSWORD, &["agent:read", "agent:write"])
+        .await;
+    (client, tokens)
+}
