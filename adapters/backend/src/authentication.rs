@@ -69,7 +69,7 @@ pub(crate) struct Attempt<'a> {
     pub(crate) peer: &'a Holder,
     pub(crate) now: Timestamp,
     /// The store key of its legacy session's record.
-    pub(crate) session_key: Option<&'a String>,
+    pub(crate) session_key: Option<&'a str>,
     /// Whether a browser session will do in place of a token, as for a read of the manifest.
     pub(crate) accepts_cookie: bool,
 }

@@ -84,10 +84,11 @@ impl Buckets {
         };
         // An owner may be shared by many users, and one user may reach many owners, so the shares
         // are the caller's. Outside a call, `user` is all that is known of them.
-        let caller = match services.caller() {
-            Some(caller) => caller.subject().unwrap_or_default().into(),
-            None => owner_of(user).unwrap_or_default(),
-        };
+        let subject = services
+            .caller()
+            .map_or(Some(user), |caller| caller.subject());
+        // Whoever has a link can read it, so it names the user by a digest.
+        let caller = owner_of(subject.unwrap_or_default()).unwrap_or_default();
         self.open(services, name, owner, caller)
     }
 

@@ -24,7 +24,7 @@ pub struct Space {
     pub(crate) decoder: Decoder,
     /// As it appears in keys.
     pub(crate) owner: String,
-    /// The subject whose shares its links and images count towards; empty for an anonymous caller.
+    /// The digest of the user whose shares its links count towards; empty for an anonymous caller.
     pub(crate) caller: String,
 }
 

@@ -20,7 +20,7 @@ fn allocations(fillers: usize, method: &str, expected: &str) -> (u64, u64) {
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
-        "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} }, "roots": {} },
     });
     let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": { "name": "add", "arguments": { "a": 2, "b": 3 }, "_meta": meta } });
     let request = http::Request::post("/mcp")
@@ -54,16 +54,16 @@ fn allocations(fillers: usize, method: &str, expected: &str) -> (u64, u64) {
 }
 
 #[test]
-fn a_call_allocates_at_most_25_times_however_many_tools_there_are() {
+fn a_call_allocates_at_most_12_times_however_many_tools_there_are() {
     let [few, many] = [8, 1_000]
         .map(|fillers| allocations(fillers, "tools/call", r#""structuredContent":{"value":5}"#));
-    assert!(few.0 <= 25, "{few:?}");
+    assert!(few.0 <= 12, "{few:?}");
     assert_eq!(few, many);
 }
 
 #[test]
 fn a_list_is_not_copied() {
     let [few, many] = [8, 100].map(|fillers| allocations(fillers, "tools/list", "tool_007"));
-    assert!(few.0 <= 10, "{few:?}");
+    assert!(few.0 <= 6, "{few:?}");
     assert_eq!(few, many);
 }

@@ -9,9 +9,12 @@ use crate::Result;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Case {
     Add,
+    AddSpaced,
     List,
     Echo,
+    EchoLines,
     EchoProse,
+    EchoUnicode,
 }
 
 /// A POST to the endpoint, with the headers of every era.
@@ -42,37 +45,74 @@ pub(crate) fn with<const N: usize>(
 }
 
 impl Case {
+    /// In the order of their numbers.
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Add,
+        Self::AddSpaced,
+        Self::List,
+        Self::Echo,
+        Self::EchoLines,
+        Self::EchoProse,
+        Self::EchoUnicode,
+    ];
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Add => "`add`",
+            Self::AddSpaced => "`add`, with other capabilities, key order and spacing",
             Self::List => "`tools/list`",
             Self::Echo => "64 KiB `echo`",
-            Self::EchoProse => "64 KiB `echo` with 1,536 escapes",
+            Self::EchoLines => "64 KiB `echo` with a line break every 16 bytes",
+            Self::EchoProse => "64 KiB `echo` of prose, with 1,536 escapes",
+            Self::EchoUnicode => "64 KiB `echo` outside ASCII",
         }
     }
 
-    /// 512 lines of 128 bytes. Prose has a quotation and a line break in each.
+    /// What each right reply contains, whichever server gives it.
+    pub(crate) fn mark(self) -> &'static str {
+        match self {
+            Self::Add | Self::AddSpaced => r#""structuredContent":{"value":5}"#,
+            Self::List => "tool_099",
+            _ => "THE END",
+        }
+    }
+
     fn text(self) -> String {
-        let (quote, end) = if self == Self::EchoProse {
-            ('"', '\n')
-        } else {
-            ('*', ' ')
+        let piece = match self {
+            Self::EchoLines => "The quick brown\n".to_owned(),
+            Self::EchoProse => format!(
+                "{:.<127}\n",
+                r#"The "quick" brown fox jumps over the lazy dog"#
+            ),
+            Self::EchoUnicode => "é漢字😀 ab ".to_owned(),
+            _ => "The quick brown ".to_owned(),
         };
-        format!(
-            "{:.<127}{end}",
-            format!("The {quote}quick{quote} brown fox jumps over the lazy dog")
-        )
-        .repeat(512)
+        piece.repeat((64 << 10) / piece.len()) + self.mark()
+    }
+
+    /// What real clients declare.
+    fn capabilities(self) -> Value {
+        let apps = json!({ "mimeTypes": ["text/html;profile=mcp-app"] });
+        match self {
+            Self::AddSpaced => json!({
+                "sampling": { "tools": {} }, "roots": { "listChanged": true }, "elicitation": {},
+                "experimental": { "example.org/trace": { "level": 2 } },
+            }),
+            _ => json!({
+                "elicitation": { "form": {}, "url": {} }, "roots": {},
+                "extensions": { "io.modelcontextprotocol/ui": apps },
+            }),
+        }
     }
 
     pub(crate) fn message(self) -> Value {
         let (method, params) = match self {
-            Self::Add => (
+            Self::Add | Self::AddSpaced => (
                 "tools/call",
                 json!({ "name": "add", "arguments": { "a": 2, "b": 3 } }),
             ),
             Self::List => ("tools/list", json!({})),
-            Self::Echo | Self::EchoProse => (
+            _ => (
                 "tools/call",
                 json!({ "name": "echo", "arguments": { "text": self.text() } }),
             ),
@@ -86,10 +126,18 @@ impl Case {
         message["params"]["_meta"] = json!({
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
             "io.modelcontextprotocol/clientInfo": { "name": "bench", "version": "1.0.0" },
-            "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientCapabilities": self.capabilities(),
         });
+        let mut request = post(&message);
+        if self == Self::AddSpaced {
+            let params = &message["params"];
+            let text = format!(
+                r#"{{ "method": "tools/call", "params": {params:#}, "jsonrpc": "2.0", "id": 1 }}"#
+            );
+            *request.body_mut() = text.into();
+        }
         let request = with(
-            post(&message),
+            request,
             [
                 ("mcp-protocol-version", "2026-07-28"),
                 ("mcp-method", message["method"].as_str().unwrap_or_default()),
@@ -101,8 +149,7 @@ impl Case {
             .fold(request, |request, name| with(request, [("mcp-name", name)]))
     }
 
-    /// Checks the meaning of a response's body, and gives its JSON text. Every later reply must
-    /// hold those same bytes.
+    /// Checks the meaning of a response's body, and gives its JSON text.
     pub(crate) fn verify(self, body: &[u8]) -> Result<Vec<u8>> {
         let body = std::str::from_utf8(body)?;
         let text = body
@@ -111,14 +158,14 @@ impl Case {
             .unwrap_or(body);
         let result = serde_json::from_str::<Value>(text)?["result"].take();
         let right = match self {
-            Self::Add => {
+            Self::Add | Self::AddSpaced => {
                 result["structuredContent"]["value"] == 5
                     && result["content"][0]["text"].is_string()
             }
             Self::List => result["tools"]
                 .as_array()
                 .is_some_and(|tools| tools.len() == 102),
-            Self::Echo | Self::EchoProse => result["content"][0]["text"] == self.text(),
+            _ => result["content"][0]["text"] == self.text(),
         };
         if right {
             Ok(text.into())

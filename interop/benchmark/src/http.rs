@@ -1,8 +1,6 @@
 //! CPU per request over HTTP.
 
-use std::time::Duration;
-
-use tokio::task::JoinSet;
+use std::process::Command;
 
 use crate::{
     ROUNDS, Result,
@@ -11,11 +9,10 @@ use crate::{
     load::{Connection, encode, in_session},
     median,
     process::Server,
-    servers::{HYPER, OURS, PROTECTED, RMCP, ROUTED, TOWER_MCP},
+    servers::{HYPER, ON_POSTGRES, OURS, PROTECTED, RMCP, ROUTED, TOWER_MCP},
 };
 
-const CONNECTIONS: usize = 16;
-const DURATION: Duration = Duration::from_millis(1_500);
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/request.lua");
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -32,37 +29,36 @@ pub async fn run() -> Result {
         start(RMCP)?,
         start(TOWER_MCP)?,
     );
-    let routed = start(ROUTED)?;
-    let rows = [
-        (Case::Add.label(), Case::Add, Mode::Stateless, &ours),
-        (
+    let (routed, on_postgres) = (start(ROUTED)?, start(ON_POSTGRES)?);
+    let plain = Case::ALL.map(|case| (case.label(), case, Mode::Stateless, &ours, 16));
+    let add = |label, mode, server, connections| (label, Case::Add, mode, server, connections);
+    let rows = plain.into_iter().chain([
+        add(
             "`add`, merged into an axum `Router`",
-            Case::Add,
             Mode::Stateless,
             &routed,
+            16,
         ),
-        (Case::List.label(), Case::List, Mode::Stateless, &ours),
-        (Case::Echo.label(), Case::Echo, Mode::Stateless, &ours),
-        (
-            Case::EchoProse.label(),
-            Case::EchoProse,
-            Mode::Stateless,
-            &ours,
-        ),
-        ("`add` in a legacy session", Case::Add, Mode::Session, &ours),
-        (
+        add("`add` in a legacy session", Mode::Session, &ours, 16),
+        add(
             "`add`, with a bearer check on SQLite for us alone",
-            Case::Add,
             Mode::Stateless,
             &protected,
+            16,
         ),
-    ];
+        add(
+            "The same on PostgreSQL, with 64 connections",
+            Mode::Stateless,
+            &on_postgres,
+            64,
+        ),
+    ]);
     heading(
         "CPU per request over HTTP",
         &["Request", "hyper, µs", OURS, RMCP, TOWER_MCP],
     );
     let mut bars = Vec::new();
-    for (label, case, mode, ours) in rows {
+    for (label, case, mode, ours, connections) in rows {
         let servers = [
             (&hyper, Mode::Stateless),
             (ours, mode),
@@ -72,7 +68,7 @@ pub async fn run() -> Result {
         let mut samples = [const { Vec::new() }; 4];
         for _ in 0..ROUNDS {
             for (samples, (server, mode)) in samples.iter_mut().zip(servers) {
-                samples.push(cpu_per_request(server, case, mode).await?);
+                samples.push(cpu_per_request(server, case, mode, connections).await?);
             }
         }
         // Each round's ratio, so that a slow spell of the machine falls on both sides of it.
@@ -97,28 +93,48 @@ pub async fn run() -> Result {
     Ok(std::fs::write("performance.svg", chart::draw(&bars))?)
 }
 
-async fn cpu_per_request(server: &Server, case: Case, mode: Mode) -> Result<f64> {
-    let mut clients = Vec::new();
-    for _ in 0..CONNECTIONS {
-        let mut connection = Connection::open(server.port).await?;
-        let mut request = match (mode, server.token.as_str()) {
-            (Mode::Session, _) => {
-                in_session(post(&case.message()), &connection.initialize().await?)
-            }
-            (Mode::Stateless, "") => case.request(),
-            (Mode::Stateless, token) => with(
-                case.request(),
-                [("authorization", &format!("Bearer {token}"))],
-            ),
-        };
-        *request.uri_mut() = format!("/mcp?{}", case as usize).parse()?;
-        clients.push(connection.repeat(case, encode(&request), DURATION));
-    }
+/// Checks the meaning of one reply, and then has `wrk` repeat the request for a second.
+async fn cpu_per_request(
+    server: &Server,
+    case: Case,
+    mode: Mode,
+    connections: usize,
+) -> Result<f64> {
+    let mut connection = Connection::open(server.port).await?;
+    let mut request = match (mode, server.token.as_str()) {
+        (Mode::Session, _) => {
+            let mut message = case.message();
+            message["id"] = 1_000_000_000.into();
+            in_session(post(&message), &connection.initialize().await?)
+        }
+        (Mode::Stateless, "") => case.request(),
+        (Mode::Stateless, token) => with(
+            case.request(),
+            [("authorization", &format!("Bearer {token}"))],
+        ),
+    };
+    *request.uri_mut() = format!("/mcp?{}", case as usize).parse()?;
+    let (request, file) = (encode(&request), format!("{case:?}.request"));
+    case.verify(connection.send(&request).await?)?;
+    std::fs::write(&file, request)?;
+
     let before = server.cpu()?;
-    let requests = JoinSet::from_iter(clients)
-        .join_all()
-        .await
-        .into_iter()
-        .sum::<Result<u64>>()?;
-    Ok((server.cpu()? - before) / requests as f64)
+    let url = format!("http://127.0.0.1:{}", server.port);
+    let connections = format!("-c{connections}");
+    let options = [
+        "-t1",
+        &connections,
+        "-d1s",
+        "-s",
+        SCRIPT,
+        &url,
+        "--",
+        &file,
+        case.mark(),
+    ];
+    let output = String::from_utf8(Command::new("wrk").args(options).output()?.stdout)?;
+    match output.lines().last().and_then(|line| line.split_once(' ')) {
+        Some((replies, "0")) => Ok((server.cpu()? - before) / replies.parse::<f64>()?),
+        _ => Err(format!("{case:?} had faults: {output}").into()),
+    }
 }

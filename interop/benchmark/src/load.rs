@@ -1,6 +1,4 @@
-//! An HTTP/1.1 client that does as little as it can, so that the server is what is measured.
-
-use std::time::{Duration, Instant};
+//! A small HTTP/1.1 client, for opening sessions and streams and for checking a first reply.
 
 use bytes::Bytes;
 use http::Request;
@@ -12,7 +10,7 @@ use tokio::{
 
 use crate::{
     Result,
-    case::{Case, post, with},
+    case::{post, with},
 };
 
 const LEGACY: &str = "2025-11-25";
@@ -108,7 +106,7 @@ impl Connection {
         Ok(&self.buffer[head.end..])
     }
 
-    async fn send(&mut self, request: &[u8]) -> Result<&[u8]> {
+    pub(crate) async fn send(&mut self, request: &[u8]) -> Result<&[u8]> {
         let head = self.begin(request).await?;
         self.finish(&head).await
     }
@@ -136,25 +134,5 @@ impl Connection {
         )))
         .await?;
         Ok(session)
-    }
-
-    /// Repeats `request` for `duration`, checking every reply, and says how often.
-    pub(crate) async fn repeat(
-        mut self,
-        case: Case,
-        request: Vec<u8>,
-        duration: Duration,
-    ) -> Result<u64> {
-        let expected = case.verify(self.send(&request).await?)?;
-        let (start, mut count) = (Instant::now(), 1);
-        while start.elapsed() < duration {
-            let body = self.send(&request).await?;
-            // A peer may send an event stream, or its members in another order.
-            if body != expected && memchr::memmem::find(body, &expected).is_none() {
-                case.verify(body)?;
-            }
-            count += 1;
-        }
-        Ok(count)
     }
 }

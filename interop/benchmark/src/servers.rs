@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use mcp_backend::Backend;
+use mcp_backend_postgres::{Database, PostgresStore};
 use mcp_backend_sqlite::SqliteStore;
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -16,6 +17,7 @@ use crate::{Result, case::Case, in_process};
 pub(crate) const OURS: &str = "mcp-backend";
 pub(crate) const ROUTED: &str = "routed";
 pub(crate) const PROTECTED: &str = "protected";
+pub(crate) const ON_POSTGRES: &str = "postgres";
 pub(crate) const HYPER: &str = "hyper";
 pub(crate) const RMCP: &str = "rmcp";
 pub(crate) const TOWER_MCP: &str = "tower-mcp";
@@ -42,9 +44,17 @@ pub async fn serve(name: &str, port: u16) -> Result {
             println!();
             return mcp_backend_tower::serve(backend, address).await;
         }
-        PROTECTED => {
-            let backend = workload::protected(port, SqliteStore::open("grants.sqlite")?)?;
-            println!("{}", workload::connect(&backend, "user").await.1.access_token);
+        PROTECTED | ON_POSTGRES => {
+            let backend = if name == PROTECTED {
+                workload::protected(port, SqliteStore::open("grants.sqlite")?)?
+            } else {
+                let database: Database = (std::env::var("BENCH_POSTGRES")? + "/http").parse()?;
+                workload::protected(port, PostgresStore::open(database.pool(8)).await?)?
+            };
+            println!(
+                "{}",
+                workload::connect(&backend, "user").await.1.access_token
+            );
             return mcp_backend_tower::serve(backend, address).await;
         }
         ROUTED => mcp_backend_tower::routes(ours(port, 100)?),
@@ -65,10 +75,9 @@ pub async fn serve(name: &str, port: u16) -> Result {
 async fn bare(listener: TcpListener) -> Result {
     let backend = ours(0, 100)?;
     let mut replies = Vec::new();
-    for case in [Case::Add, Case::List, Case::Echo, Case::EchoProse] {
+    for case in Case::ALL {
         replies.push(Bytes::from(
-            in_process::send(&backend, case.request())
-                .await,
+            in_process::send(&backend, case.request()).await,
         ));
     }
     let replies: &[Bytes] = replies.leak();

@@ -54,7 +54,7 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
         let respond = |reply| admission.respond(reply).map(Body::from);
         let session_key = session_key(head, tenant.store_prefix());
         let mut attempt = self.attempt(&tenant, head, now);
-        (attempt.peer, attempt.session_key) = (peer, session_key.as_ref());
+        (attempt.peer, attempt.session_key) = (peer, session_key.as_deref());
         let Authenticated {
             user,
             caller,
@@ -94,7 +94,10 @@ impl<S: Shareable, U: Shareable> Backend<S, U> {
             checked.handle(&body, context)
         });
         let response = match Driver::start(job, &request, now) {
-            driver::Response::Reply(reply) => respond(reply),
+            driver::Response::Reply(reply) => {
+                let spent = std::mem::take(&mut head.headers);
+                admission.respond_reusing(reply, spent).map(Body::from)
+            }
             driver::Response::Frames(mut frames) => {
                 let response = poll_fn(|cx| frames.poll_response(&admission, cx)).await;
                 response.map(|whole| {

@@ -45,8 +45,7 @@ impl<U: Shareable> Issuer<U> {
     ) -> Result<Authenticated<U>, BearerError> {
         let (shared, tenant) = (attempt.shared, attempt.tenant);
         let bearer = self.server.bearer(tenant, &attempt.head.headers)?;
-        let session_key = attempt.session_key.map(String::as_str);
-        let checked = (self.grants).check(&shared.store, &bearer, session_key, attempt.now);
+        let checked = (self.grants).check(&shared.store, &bearer, attempt.session_key, attempt.now);
         let (access, session) = checked.await?;
         let user = self.users.user(&access.holder, attempt.into()).await;
         let user = user.map_err(host_failed)?.ok_or(BearerError::Invalid)?;

@@ -8,8 +8,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::store::{Commit, Entry, Record, Scan, Store, StoreError, perform};
 
-pub(crate) async fn load(store: &dyn Store, key: &String) -> Result<Option<Record>, StoreError> {
-    Ok(store.load(std::slice::from_ref(key)).await?.pop().flatten())
+pub(crate) async fn load(store: &dyn Store, key: &str) -> Result<Option<Record>, StoreError> {
+    Ok(store.load(&[key.to_owned()]).await?.pop().flatten())
 }
 
 /// Runs an [`Update`] of the record at `key` to its end.

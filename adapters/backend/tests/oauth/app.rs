@@ -36,6 +36,8 @@ pub(crate) struct World {
     pub(crate) lookup_is_slow: AtomicBool,
     /// Commits wait while this is held.
     pub(crate) disk: tokio::sync::Mutex<()>,
+    /// The next load reads at once, and gives its answer a second later.
+    pub(crate) load_is_slow: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -87,7 +89,13 @@ impl Host {
 impl Store for Host {
     fn load<'a>(&'a self, keys: &'a [String]) -> StoreFuture<'a, Vec<Option<Record>>> {
         self.loads.lock().unwrap().push(keys.to_vec());
-        self.records.load(keys)
+        Box::pin(async move {
+            let records = self.records.load(keys).await;
+            if self.load_is_slow.swap(false, SeqCst) {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            records
+        })
     }
 
     fn commit(&self, commit: Commit) -> StoreFuture<'_, Outcome> {

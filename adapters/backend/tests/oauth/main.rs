@@ -9,4 +9,5 @@ mod grants;
 mod isolation;
 mod keys;
 mod provider;
+mod reads;
 mod restore;

@@ -36,10 +36,18 @@ impl Admission {
     /// To a 401, and to a 403 for a [`MissingScope`], the host adds its
     /// `WWW-Authenticate` challenge.
     pub fn respond(&self, reply: Reply) -> Response<Body> {
+        self.respond_reusing(reply, HeaderMap::new())
+    }
+
+    /// Like [`respond`](Self::respond), but it clears `spent` and uses that for the headers. Pass
+    /// those of the request, and it allocates nothing.
+    pub fn respond_reusing(&self, reply: Reply, mut spent: HeaderMap) -> Response<Body> {
+        spent.clear();
         let as_event =
             !self.accept.json && reply.status == StatusCode::OK && !reply.body.is_empty();
         let mut response = self.response(
             reply.status,
+            spent,
             if as_event {
                 endpoint::event(&reply.body.into_bytes()).into()
             } else {
@@ -93,7 +101,7 @@ impl Admission {
     }
 
     fn events(&self) -> Response<()> {
-        let mut response = self.response(StatusCode::OK, ());
+        let mut response = self.response(StatusCode::OK, HeaderMap::new(), ());
         response.headers_mut().insert(header::CONTENT_TYPE, EVENTS);
         // Without this, nginx holds events back.
         response.headers_mut().insert(
@@ -103,9 +111,9 @@ impl Admission {
         response
     }
 
-    fn response<B>(&self, status: StatusCode, body: B) -> Response<B> {
+    fn response<B>(&self, status: StatusCode, empty: HeaderMap, body: B) -> Response<B> {
         let mut response = Response::new(body);
-        *response.status_mut() = status;
+        (*response.status_mut(), *response.headers_mut()) = (status, empty);
         let (name, revision) = &self.server.catalog().0.revision_header;
         let headers = response.headers_mut();
         headers.insert(name, revision.clone());
@@ -123,7 +131,8 @@ impl Admission {
 }
 
 pub(super) fn preflight(admission: &Admission, head: &Parts) -> Response<Body> {
-    let mut response = admission.response(StatusCode::NO_CONTENT, Body::default());
+    let mut response =
+        admission.response(StatusCode::NO_CONTENT, HeaderMap::new(), Body::default());
     let headers = response.headers_mut();
     headers.insert(header::ALLOW, METHODS);
     if admission.cors.is_some() {
