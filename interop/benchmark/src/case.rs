@@ -10,6 +10,7 @@ use crate::Result;
 pub enum Case {
     Add,
     AddSpaced,
+    Nested,
     List,
     Echo,
     EchoLines,
@@ -46,9 +47,10 @@ pub(crate) fn with<const N: usize>(
 
 impl Case {
     /// In the order of their numbers.
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Add,
         Self::AddSpaced,
+        Self::Nested,
         Self::List,
         Self::Echo,
         Self::EchoLines,
@@ -60,6 +62,7 @@ impl Case {
         match self {
             Self::Add => "`add`",
             Self::AddSpaced => "`add`, with other capabilities, key order and spacing",
+            Self::Nested => "Nested arguments, which we alone validate and send back",
             Self::List => "`tools/list`",
             Self::Echo => "64 KiB `echo`",
             Self::EchoLines => "64 KiB `echo` with a line break every 16 bytes",
@@ -72,6 +75,7 @@ impl Case {
     pub(crate) fn mark(self) -> &'static str {
         match self {
             Self::Add | Self::AddSpaced => r#""structuredContent":{"value":5}"#,
+            Self::Nested => r#""content":["#,
             Self::List => "tool_099",
             _ => "THE END",
         }
@@ -111,6 +115,17 @@ impl Case {
                 "tools/call",
                 json!({ "name": "add", "arguments": { "a": 2, "b": 3 } }),
             ),
+            Self::Nested => {
+                let (tags, range) = (
+                    ["red", "green", "blue", "old", "new"],
+                    json!({ "from": 1, "to": 9 }),
+                );
+                let arguments = json!({ "query": "overdue invoices", "limit": 20, "status": "open", "tags": tags, "range": range });
+                (
+                    "tools/call",
+                    json!({ "name": "tool_042", "arguments": arguments }),
+                )
+            }
             Self::List => ("tools/list", json!({})),
             _ => (
                 "tools/call",
@@ -162,6 +177,7 @@ impl Case {
                 result["structuredContent"]["value"] == 5
                     && result["content"][0]["text"].is_string()
             }
+            Self::Nested => result["content"].is_array() && result["isError"] != true,
             Self::List => result["tools"]
                 .as_array()
                 .is_some_and(|tools| tools.len() == 102),

@@ -1,6 +1,7 @@
 //! How cost grows with the catalog, the request and the page.
 
 use contract_revision::{Contract, Server, Snapshot};
+use mcp_backend::{Change, Signal, testing::Client};
 use serde_json::json;
 
 use crate::{
@@ -49,6 +50,44 @@ pub async fn run() -> Result {
     })
     .await?;
     row("Reading 2,000, and 20,000, members of arguments", times);
+
+    let sizes = [250, 2_500];
+    let times = compare(2, async |size| ours(0, sizes[size] - 2).map(drop)).await?;
+    row("Building a backend of 250, and 2,500, tools", times);
+
+    let backends = [ours(0, sizes[0] - 2)?, ours(0, sizes[1] - 2)?];
+    let times = compare(2, async |size| {
+        let swapped = backends[size].swap(|catalog| {
+            let catalog = catalog.remove("tool_007");
+            catalog.action(workload::filler(7), async |_, arguments| Ok(arguments))
+        });
+        Ok(swapped?)
+    })
+    .await?;
+    row("Swapping one tool among 250, and 2,500", times);
+
+    let mut listeners = [Vec::new(), Vec::new()];
+    for (size, count) in [1_000, 10_000].into_iter().enumerate() {
+        let client = Client::new(&backends[size]);
+        for _ in 0..count {
+            let params = json!({ "notifications": { "toolsListChanged": true } });
+            let mut stream = client.request("subscriptions/listen", params).await;
+            demand(stream.frame().await.is_some())?;
+            listeners[size].push(stream);
+        }
+    }
+    let times = compare(5, async |size| {
+        backends[size].notify(Signal::changed(Change::Tools)).await;
+        for stream in &mut listeners[size] {
+            demand(stream.frame().await.is_some_and(|frame| frame.len() > 40))?;
+        }
+        Ok(())
+    })
+    .await?;
+    row(
+        "A notification, read by 1,000, and 10,000, listeners",
+        times,
+    );
 
     let builders = [100, 1_000].map(|tools| {
         (0..tools).map(workload::filler).fold(

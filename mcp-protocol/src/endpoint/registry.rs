@@ -33,9 +33,9 @@ pub(super) struct StreamRegistry {
     entries: BTreeMap<Key, Box<Entry>>,
     topics: BTreeMap<Topic, BTreeSet<Key>>,
     names: BTreeMap<StreamName, Key>,
-    /// Streams that wait to be resumed, by their expiry, each with its size.
-    parked: BTreeMap<(Timestamp, Key), usize>,
-    parked_bytes: usize,
+    /// Streams that wait to be resumed, by their expiry.
+    parked: BTreeSet<(Timestamp, Key)>,
+    parked_bytes: Ledger<Key>,
     /// Half-sent request bodies, while their readers wait for more.
     uploads: BTreeMap<Key, (Vec<u8>, Waker)>,
     /// The bytes of uploads and of streams that hold more than `stream_buffer_bytes`.
@@ -66,8 +66,8 @@ impl StreamRegistry {
             entries: BTreeMap::new(),
             topics: BTreeMap::new(),
             names: BTreeMap::new(),
-            parked: BTreeMap::new(),
-            parked_bytes: 0,
+            parked: BTreeSet::new(),
+            parked_bytes: Ledger::default(),
             uploads: BTreeMap::new(),
             transfers: Ledger::default(),
         }
@@ -172,8 +172,10 @@ impl StreamRegistry {
             .entries
             .get_mut(&key)
             .and_then(|entry| entry.parked_until.take());
-        let bytes = until.and_then(|until| self.parked.remove(&(until, key)));
-        self.parked_bytes -= bytes.unwrap_or_default();
+        if let Some(until) = until {
+            self.parked.remove(&(until, key));
+            self.parked_bytes.remove(&key);
+        }
     }
 
     /// Keeps a half-sent body where it can be dropped, since a stalled reader is never polled.
@@ -234,16 +236,22 @@ impl StreamRegistry {
             .parked_until
             .get_or_insert(since + self.limits.resume_window);
         let bytes = entry.stream.outbox.held_bytes() + OVERHEAD;
-        self.parked_bytes += bytes;
-        self.parked_bytes -= self.parked.insert((until, key), bytes).unwrap_or_default();
+        if bytes > self.limits.resume_bytes {
+            return self.remove(key);
+        }
+        self.parked.insert((until, key));
+        self.parked_bytes.set(&entry.holder, key, bytes);
         self.prune(now);
     }
 
-    /// Frees the parked streams that have expired, and the oldest of those past the limit.
+    /// Frees the parked streams that have expired, and then those that must make room.
     pub(super) fn prune(&mut self, now: Timestamp) {
-        while let Some((&(until, key), _)) = self.parked.first_key_value()
-            && (until <= now || self.parked_bytes > self.limits.resume_bytes)
+        while let Some(&(until, key)) = self.parked.first()
+            && until <= now
         {
+            self.remove(key);
+        }
+        for key in self.parked_bytes.make_room(self.limits.resume_bytes) {
             self.remove(key);
         }
     }

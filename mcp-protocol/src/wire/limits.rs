@@ -38,7 +38,7 @@ pub struct Limits {
     pub stream_buffer_bytes: usize,
     /// How long a legacy stream can be resumed once nothing runs behind it: 1 minute.
     pub resume_window: Duration,
-    /// Bytes that one process holds for such streams, oldest dropped first: 64 MiB.
+    /// Bytes that one process holds for such streams: 64 MiB. Whoever has the most loses their oldest.
     pub resume_bytes: usize,
     /// Lifetime of a legacy session id: 30 days.
     pub session_lifetime: Duration,

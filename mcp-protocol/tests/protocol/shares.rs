@@ -83,6 +83,22 @@ fn replies_that_wait_for_the_rest_of_a_batch_count_as_call_bytes() {
     assert_eq!(host.handlers().len(), 3);
 }
 
+#[test]
+fn streams_that_are_held_for_resumption_displace_only_their_own_holders() {
+    let pair = Pair::new(catalog()).limited(|limits| limits.resume_bytes = 5_000);
+    let [modest, greedy] = [1, 2].map(|last| at_address(&pair, last).speaking(LEGACY[0]));
+    let mut host = pair.restarted();
+    let events = Vec::from_iter((0..10).map(|run| {
+        let caller = if run == 0 { &modest } else { &greedy };
+        caller.talkative_call().to(&mut host);
+        host.log(run, "first");
+        host.finish(run, done());
+        event_ids(&host.read_all(run)).remove(0)
+    }));
+    assert_eq!(modest.resume(&events[0]).at(&mut host).status, 200);
+    assert_eq!(greedy.resume(&events[1]).at(&mut host).status, 410);
+}
+
 fn keys(host: &Host, scan: &Scan) -> Vec<String> {
     Vec::from_iter(host.store.scan(scan).into_iter().map(|entry| entry.key))
 }
