@@ -32,7 +32,7 @@ fn a_full_queue_drops_the_last_of_the_largest_holder_and_turns_go_round() {
     for dropped in &greedy[3..] {
         assert_eq!(turns.poll(dropped, waker), Poll::Ready(Err(QueueFull(4))));
     }
-    let order = [&greedy[0], &modest[0], &modest[1], &greedy[1], &greedy[2]];
+    let order = [&greedy[0], &greedy[1], &modest[0], &modest[1], &greedy[2]];
     for (place, ticket) in order.iter().enumerate() {
         assert_eq!(turns.poll(ticket, waker), Poll::Ready(Ok(())));
         assert!(
@@ -42,4 +42,20 @@ fn a_full_queue_drops_the_last_of_the_largest_holder_and_turns_go_round() {
         );
         turns.leave(ticket);
     }
+}
+
+#[test]
+fn holders_who_keep_coming_back_do_not_starve_a_second_ticket() {
+    let mut turns = Turns::new(1, 10);
+    let (mut running, second) = (turns.join(peer(0)), turns.join(peer(0)));
+    let mut next = turns.join(peer(1));
+    for turn in 0..3 {
+        let back = turns.join(peer(2 + turn % 2));
+        turns.leave(&running);
+        if turns.poll(&second, Waker::noop()).is_ready() {
+            return;
+        }
+        (running, next) = (next, back);
+    }
+    panic!("its turn never came");
 }

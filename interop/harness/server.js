@@ -53,7 +53,8 @@ export async function startServer(program, args = [], { port, ...options } = {})
 
 /** Serves a Node request handler on a free loopback port. */
 export async function serve(handler) {
-  const server = createHttpServer(handler).listen(0, "127.0.0.1");
+  // Closing an idle connection would race with a client that comes back after a token's lifetime.
+  const server = createHttpServer({ keepAliveTimeout: 0 }, handler).listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();
   const stop = () => server.close().closeAllConnections();

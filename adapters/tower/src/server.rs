@@ -58,7 +58,6 @@ pub async fn serve_with<S: Shareable, U: Shareable>(
     listener: TcpListener,
     options: ServeOptions,
 ) {
-    // The backend puts its own deadline on every body that it reads.
     let app = backend.clone();
     let handle = move |request, from: SocketAddr| answer(app.clone(), request, Some(from.ip()));
     run(backend, listener, options, handle).await;
@@ -82,9 +81,7 @@ pub async fn serve_router<S: Shareable, U: Shareable, R, B>(
     R::Error: Into<BoxError>,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
-    let timeout = options.client_timeout;
-    let handle = move |request: Request<Incoming>, from: SocketAddr| {
-        let mut request = request.map(|body| RequestBody(body, StallTimer::new(timeout)));
+    let handle = move |mut request: Request<RequestBody>, from: SocketAddr| {
         request.extensions_mut().insert(from);
         #[cfg(feature = "axum")]
         request
@@ -103,7 +100,7 @@ async fn run<S: Shareable, U: Shareable, F, B, E>(
     backend: Backend<S, U>,
     listener: TcpListener,
     options: ServeOptions,
-    handle: impl Fn(Request<Incoming>, SocketAddr) -> F + Clone + Send + 'static,
+    handle: impl Fn(Request<RequestBody>, SocketAddr) -> F + Clone + Send + 'static,
 ) where
     F: Future<Output = Result<Response<B>, E>> + Send + 'static,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
@@ -125,7 +122,10 @@ async fn run<S: Shareable, U: Shareable, F, B, E>(
             None => break,
             Some(Ok((stream, from))) => {
                 let handle = handle.clone();
-                let service = service_fn(move |request| handle(request, from));
+                let service = service_fn(move |request: Request<Incoming>| {
+                    let timed = |body| RequestBody(body, StallTimer::new(timeout));
+                    handle(request.map(timed), from)
+                });
                 let socket = TokioIo::new(Socket::new(stream, timeout));
                 let connection = http.serve_connection(socket, service).with_upgrades();
                 let registration = connections.register(from.ip(), limit);

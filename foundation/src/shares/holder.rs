@@ -50,6 +50,15 @@ impl Holder {
         Self(Kind::User(tenant, subject.into()))
     }
 
+    /// The address or name of an anonymous caller, if one is known.
+    pub fn peer_name(&self) -> Option<String> {
+        match &self.0 {
+            Kind::Address(address) => Some(address.to_string()),
+            Kind::Peer(name) => Some(name.to_string()),
+            Kind::Strangers | Kind::User(..) => None,
+        }
+    }
+
     /// Whether it is known to be a single caller. Fixed rates apply only then, since behind a
     /// proxy one stranger could otherwise use up the rate of all.
     pub fn is_one_caller(&self) -> bool {

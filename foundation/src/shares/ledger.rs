@@ -83,6 +83,22 @@ impl<K: Ord + Clone> Ledger<K> {
         }
     }
 
+    /// Stands for all the keys that are known now, for [`remove_through`](Self::remove_through).
+    pub fn mark(&self) -> u64 {
+        self.serial
+    }
+
+    /// Removes the keys that were known at `mark`, and all that were adopted.
+    pub fn remove_through(&mut self, mark: u64) {
+        let old = self
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.serial <= mark);
+        for key in Vec::from_iter(old.map(|(key, _)| key.clone())) {
+            self.take(&key);
+        }
+    }
+
     /// Removes and gives the keys that must go for the rest to fit `limit`. One always stays.
     pub fn make_room(&mut self, limit: usize) -> Vec<K> {
         let next = || {

@@ -17,6 +17,7 @@ mod ledger;
 mod quota;
 mod turns;
 
+#[cfg(feature = "http")]
 pub(crate) use self::holder::subscriber;
 pub use self::{
     holder::Holder,

@@ -12,8 +12,9 @@ type Position = (u64, u64);
 
 /// A queue for work of which only so much may run at once. Turns go round the holders.
 ///
-/// Each holder has one ticket in each round. So a newcomer waits for at most one turn of each other
-/// holder, however many tickets they have, and a full queue drops the last of whoever has the most.
+/// Each holder has one ticket in each round, and nobody joins a round that has begun. So a newcomer
+/// waits for at most two turns of each other holder, however many tickets they have, and a full queue
+/// drops the last of whoever has the most.
 ///
 /// ```
 /// use std::task::Waker;
@@ -21,11 +22,12 @@ type Position = (u64, u64);
 /// use mcp_foundation::shares::{Holder, Turns};
 ///
 /// let mut turns = Turns::new(1, 100);
-/// let [first, second] = [(); 2].map(|()| turns.join(Holder::peer("greedy")));
+/// let [first, second, third] = [(); 3].map(|()| turns.join(Holder::peer("greedy")));
 /// let modest = turns.join(Holder::peer("modest"));
 /// turns.leave(&first);
+/// turns.leave(&second);
 /// assert!(turns.poll(&modest, Waker::noop()).is_ready());
-/// assert!(turns.poll(&second, Waker::noop()).is_pending());
+/// assert!(turns.poll(&third, Waker::noop()).is_pending());
 /// ```
 #[derive(Debug)]
 pub struct Turns {
@@ -71,7 +73,7 @@ impl Turns {
             .next_back()
             .map_or(0, |(_, (round, _))| round + 1);
         self.present.1 += 1;
-        let position = (next_round.max(self.present.0), self.present.1);
+        let position = (next_round.max(self.present.0 + 1), self.present.1);
         self.tickets.insert((holder.clone(), position));
         self.waiting.insert(position, (holder.clone(), None));
         self.start_next();

@@ -1,6 +1,6 @@
 //! Counting the session and task records in the store against their holders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use mcp_foundation::{
     Timestamp,
@@ -22,6 +22,8 @@ const TASK_OVERHEAD: usize = 768;
 pub(super) struct Census {
     /// Subscriptions can make one record as large as thousands, so each KiB counts once.
     sessions: Ledger<String>,
+    /// When each group of those has expired for certain, and the ledger's mark for it.
+    session_expiries: VecDeque<(Timestamp, u64)>,
     /// These are weighed in bytes, and ordered by their expiry.
     tasks: Ledger<(Timestamp, String)>,
     /// The key prefixes whose survey has begun.
@@ -69,8 +71,7 @@ impl Census {
         })
     }
 
-    /// Counts the records on one page of `survey`, and gives what is left of it. The store does not
-    /// say from which peer an anonymous record came, so those are all one holder's.
+    /// Counts the records on one page of `survey`, and gives what is left of it.
     pub(super) fn adopt(&mut self, survey: Survey, page: &[Entry]) -> Option<Survey> {
         let holder = |owner: Option<&str>| {
             owner.map_or(Holder::STRANGERS, |owner| {
@@ -86,7 +87,7 @@ impl Census {
                 self.sessions
                     .adopt(&holder, key.clone(), bytes.div_ceil(1 << 10));
             } else if let Ok(task) = Envelope::Object.decode::<Task>(&record.value) {
-                let holder = holder(records::owner_of_task(key));
+                let holder = holder(task.peer.as_deref().or(records::owner_of_task(key)));
                 let key = (task.expires_at(), key.clone());
                 self.tasks.adopt(&holder, key, bytes + TASK_OVERHEAD);
             }
@@ -103,9 +104,23 @@ impl Census {
     /// Stops counting the records that must be deleted for the rest to fit, and gives their keys.
     pub(super) fn make_room(&mut self, limits: &Limits, now: Timestamp) -> Vec<String> {
         self.tasks.remove_while(|(expiry, _)| *expiry <= now);
+        self.forget_expired_sessions(limits, now);
         let tasks = self.tasks.make_room(limits.task_bytes).into_iter();
         let sessions = self.sessions.make_room(limits.session_records);
         tasks.map(|(_, key)| key).chain(sessions).collect()
+    }
+
+    /// A session ends within one lifetime of its first record. They are forgotten in thirty groups.
+    fn forget_expired_sessions(&mut self, limits: &Limits, now: Timestamp) {
+        while let Some((_, mark)) = self.session_expiries.pop_front_if(|(at, _)| *at <= now) {
+            self.sessions.remove_through(mark);
+        }
+        let expiry = now + limits.session_lifetime;
+        match self.session_expiries.back_mut() {
+            Some((at, mark)) if expiry <= *at => *mark = self.sessions.mark(),
+            _ => (self.session_expiries)
+                .push_back((expiry + limits.session_lifetime / 30, self.sessions.mark())),
+        }
     }
 
     /// Whether `caller` holds little enough to be given another task.
@@ -120,10 +135,9 @@ impl Census {
     }
 }
 
-/// A user is named as the store names them, so that records which a survey finds count with the rest.
+/// A holder is named as the store names them, so that records which a survey finds count with the rest.
 fn holder_of(caller: &Caller) -> Holder {
-    match caller.subject() {
-        Some(subject) => Holder::user(caller.store_prefix(), records::owner(subject)),
-        None => caller.holder.clone(),
-    }
+    records::holder_name(caller).map_or(Holder::STRANGERS, |name| {
+        Holder::user(caller.store_prefix(), name)
+    })
 }

@@ -92,7 +92,7 @@ fn change_session(
     key: String,
 ) -> Decision {
     let stored = stored.get_or_insert_default();
-    stored.owner = update.caller.subject().map(records::owner);
+    stored.owner = records::holder_name(&update.caller);
     let reply = match update.apply(&mut stored.record) {
         Ok(reply) => reply,
         Err(refusal) => return (vec![Effect::Reply(refusal)], None),

@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     server::{Context, Entropy, Step},
-    wire::{Limits, Refusal, Reply},
+    wire::{
+        Limits, Refusal, Reply,
+        rpc::{Id, RpcError},
+    },
 };
 
 /// Requests up to this size are bounded well enough by their number.
@@ -33,7 +36,8 @@ pub struct Job {
     /// The stream of its response, unless that is certain to be a small reply or nothing.
     link: Option<Arc<StreamLink>>,
     response: Response,
-    /// The size of its request, until that is counted. The request lives as long as any call in it.
+    /// The size of its request and of the replies that are known from the start, until that is
+    /// counted. They live as long as any call in the job.
     request_bytes: usize,
     /// What it holds of [`Limits::call_bytes`].
     counted_bytes: usize,
@@ -53,6 +57,8 @@ enum Response {
 struct Part {
     work: Work,
     reply: ReplySlot,
+    /// The id of a call in a batch, until its result has been counted.
+    uncounted_call: Option<Box<Id>>,
 }
 
 #[derive(Debug)]
@@ -66,21 +72,14 @@ enum Work {
 pub(super) struct ReplySlot {
     is_decided: bool,
     reply: Option<Reply>,
-    /// The size of the reply, until that is counted.
-    size: usize,
 }
 
 impl ReplySlot {
     /// `None` is the reply to a cancelled request.
     pub(super) fn decide(&mut self, reply: Option<Reply>) {
         if !std::mem::replace(&mut self.is_decided, true) {
-            self.size = reply.as_ref().map_or(0, |reply| reply.body.len());
             self.reply = reply;
         }
-    }
-
-    fn take_size(&mut self) -> usize {
-        std::mem::take(&mut self.size)
     }
 }
 
@@ -111,7 +110,7 @@ pub(crate) enum Delivery {
 impl Job {
     /// The job for `step`. If `resumption` names a stream that is still held, it resumes that instead.
     pub(crate) fn new(
-        (step, request_bytes): (Step, usize),
+        (step, mut request_bytes): (Step, usize),
         resumption: Option<Resumption>,
         delivery: Delivery,
         limits: &Limits,
@@ -140,7 +139,21 @@ impl Job {
                 (vec![Part::new(Work::Call(call))], link)
             }
             Step::Batch(steps) => {
-                let member = |step| Part::new(Work::new(step, None, Delivery::Whole, context));
+                let member = |step| {
+                    let mut call_id = None;
+                    match &step {
+                        Step::Call(exchange) => call_id = Some(Box::new(exchange.id.clone())),
+                        Step::Reply(reply) | Step::Refused(reply, ..) => {
+                            request_bytes += reply.body.len()
+                        }
+                        _ => {}
+                    }
+                    let part = Part::new(Work::new(step, None, Delivery::Whole, context));
+                    Part {
+                        uncounted_call: call_id,
+                        ..part
+                    }
+                };
                 let link = unnumbered(steps.iter().any(|step| matches!(step, Step::Call(_))));
                 (steps.into_iter().map(member).collect(), link)
             }
@@ -212,7 +225,7 @@ impl Job {
             self.count_request(endpoint);
         }
         let mut waits = None;
-        for (index, Part { work, reply }) in self.parts.iter_mut().enumerate() {
+        for (index, Part { work, reply, .. }) in self.parts.iter_mut().enumerate() {
             let turn = &mut Turn {
                 endpoint,
                 now,
@@ -234,10 +247,8 @@ impl Job {
                 Progress::Done => {}
             }
         }
-        if self.is_batch {
-            let replies = self.parts.iter_mut().map(|part| part.reply.take_size());
-            let bytes = replies.sum();
-            self.count_bytes(bytes, endpoint);
+        if self.is_batch && !self.parts.iter().all(|part| part.reply.is_decided) {
+            self.count_results(endpoint);
         }
         if let Some(action) = self.respond(waits.is_none(), endpoint, now) {
             return action;
@@ -254,6 +265,7 @@ impl Job {
             Some(Part {
                 work: Work::Call(call),
                 reply,
+                ..
             }) => call.handle(event, reply, now, entropy),
             Some(Part {
                 work: Work::Plan(plan),
@@ -266,8 +278,9 @@ impl Job {
     /// Gives back all that it holds, for a host that cannot poll it to its end, as after a panic.
     pub fn abandon(&mut self, endpoint: &mut Endpoint, now: Timestamp) {
         for part in &mut self.parts {
-            if let Work::Call(call) = &mut part.work {
-                call.release(self.link.as_ref(), endpoint, now);
+            match &mut part.work {
+                Work::Call(call) => drop(call.release(self.link.as_ref(), endpoint, now)),
+                Work::Plan(plan) => plan.release(endpoint),
             }
         }
         self.release_bytes(endpoint);
@@ -278,28 +291,42 @@ impl Job {
 
     /// Counts the request against its holder or, if there is no room, refuses the calls in it.
     fn count_request(&mut self, endpoint: &mut Endpoint) {
-        let (bytes, limit) = (
-            std::mem::take(&mut self.request_bytes),
-            endpoint.limits.call_bytes,
-        );
-        let has_room = |link: &Arc<StreamLink>| {
-            (endpoint.places.call_bytes).has_room(&link.caller.holder, bytes, limit)
+        let bytes = std::mem::take(&mut self.request_bytes);
+        let Err(refusal) = self.hold(bytes, endpoint) else {
+            return;
         };
-        if self.link.as_ref().is_none_or(has_room) {
-            return self.count_bytes(bytes, endpoint);
-        }
-        for Part { work, reply } in &mut self.parts {
+        for Part { work, reply, .. } in &mut self.parts {
             if let Work::Call(call) = work {
-                call.refuse(Refusal::Crowded(limit), reply);
+                call.refuse(refusal, reply);
             }
         }
     }
 
-    fn count_bytes(&mut self, bytes: usize, endpoint: &mut Endpoint) {
-        if let Some(link) = self.link.as_ref().filter(|_| bytes > 0) {
-            endpoint.places.call_bytes.take(&link.caller.holder, bytes);
+    /// Counts the results that wait for the rest of their batch. One that has no room is dropped.
+    fn count_results(&mut self, endpoint: &mut Endpoint) {
+        for index in 0..self.parts.len() {
+            let part = &mut self.parts[index];
+            if let Some(bytes) = part.reply.reply.as_ref().map(|reply| reply.body.len())
+                && let Some(id) = part
+                    .uncounted_call
+                    .take()
+                    .filter(|_| bytes > UNCOUNTED_BYTES)
+                && let Err(refusal) = self.hold(bytes, endpoint)
+            {
+                let error = RpcError::internal(format!(
+                    "the call ran, but its result was dropped: {refusal}"
+                ));
+                self.parts[index].reply.reply = Some(Reply::error(Some(&id), &error));
+            }
+        }
+    }
+
+    fn hold(&mut self, bytes: usize, endpoint: &mut Endpoint) -> Result<(), Refusal> {
+        if let Some(link) = &self.link {
+            (endpoint.places).take_bytes(&link.caller.holder, bytes, &endpoint.limits)?;
             self.counted_bytes += bytes;
         }
+        Ok(())
     }
 
     fn release_bytes(&mut self, endpoint: &mut Endpoint) {
@@ -365,6 +392,7 @@ impl Part {
         Self {
             work,
             reply: ReplySlot::default(),
+            uncounted_call: None,
         }
     }
 }
@@ -395,8 +423,14 @@ impl Work {
                 let if_lost = Some(Refusal::Unavailable.into());
                 vec![Effect::Signal { signal, if_lost }, Effect::Reply(reply)]
             }
-            Step::Session(update) => vec![Effect::Change(Change::Session(update))],
-            Step::Task(request) => vec![Effect::Change(Change::Task(request))],
+            Step::Session(update) => vec![
+                Effect::Admit(update.id.clone()),
+                Effect::Change(Change::Session(update)),
+            ],
+            Step::Task(request) => vec![
+                Effect::Admit(Some(request.id.clone())),
+                Effect::Change(Change::Task(request)),
+            ],
             // The server reads an array inside a batch as an invalid message, never as a batch.
             Step::Batch(_) => vec![Effect::Reply(Reply::accepted())],
         };

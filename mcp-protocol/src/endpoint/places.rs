@@ -29,6 +29,8 @@ pub(super) struct Places {
     in_flight: Quota,
     /// The requests of running calls, and the replies that wait for the rest of their batch.
     pub(super) call_bytes: Quota,
+    /// The requests about sessions and tasks that wait for the store.
+    pub(super) record_requests: Quota,
     window: Option<Timestamp>,
     calls: BTreeMap<Holder, usize>,
 }
@@ -68,17 +70,24 @@ impl Places {
         bytes: usize,
         limits: &Limits,
     ) -> Result<(), Refusal> {
+        self.take_bytes(&place.holder, bytes, limits)?;
+        place.bytes += bytes;
+        Ok(())
+    }
+
+    pub(super) fn take_bytes(
+        &mut self,
+        holder: &Holder,
+        bytes: usize,
+        limits: &Limits,
+    ) -> Result<(), Refusal> {
         if bytes == 0 {
             return Ok(());
         }
-        if !self
-            .call_bytes
-            .has_room(&place.holder, bytes, limits.call_bytes)
-        {
+        if !self.call_bytes.has_room(holder, bytes, limits.call_bytes) {
             return Err(Refusal::Crowded(limits.call_bytes));
         }
-        self.call_bytes.take(&place.holder, bytes);
-        place.bytes += bytes;
+        self.call_bytes.take(holder, bytes);
         Ok(())
     }
 

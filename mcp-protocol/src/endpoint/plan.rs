@@ -4,11 +4,12 @@ use std::{collections::VecDeque, sync::Arc};
 
 use mcp_foundation::{
     Timestamp,
+    shares::Holder,
     store::{Answer, Commit, Entry, Operation, Update, Updated},
 };
 
 use super::{
-    Action, Event, Place, ResponseStream, Resumption,
+    Action, Endpoint, Event, Place, ResponseStream, Resumption,
     census::{Survey, Written},
     change::Change,
     job::{Progress, Turn},
@@ -27,6 +28,10 @@ use crate::{
     wire::{Refusal, Reply, rpc::Id},
 };
 
+/// How many requests about sessions and tasks may wait for the store. They have no place in flight,
+/// so that a caller whose places are all taken can still ask about a task or cancel it.
+const RECORD_REQUESTS: usize = 1_024;
+
 #[derive(Debug)]
 pub(super) enum Effect {
     Act(Action),
@@ -40,6 +45,8 @@ pub(super) enum Effect {
     Change(Change),
     /// Counts a call that was refused before its handler. Past the rate, that is the reply.
     CountCall(Option<Id>),
+    /// Counts a request for a session's or a task's record until the plan ends, or refuses it.
+    Admit(Option<Id>),
     /// Counts a record that has been written, and deletes those that must make room.
     CountRecord(Box<Written>),
     /// Asks for a page of the records that other processes wrote.
@@ -79,6 +86,8 @@ pub(super) struct Plan {
     /// The size of the record that was last changed.
     record_bytes: usize,
     give_up_at: Option<Timestamp>,
+    /// Whom it is counted against, once it has been admitted.
+    holder: Option<Holder>,
 }
 
 #[derive(Debug)]
@@ -118,7 +127,16 @@ impl Plan {
         }
         match self.awaited {
             Some(_) => Progress::Wait(self.give_up_at),
-            None => Progress::Done,
+            None => {
+                self.release(turn.endpoint);
+                Progress::Done
+            }
+        }
+    }
+
+    pub(super) fn release(&mut self, endpoint: &mut Endpoint) {
+        if let Some(holder) = self.holder.take() {
+            endpoint.places.record_requests.give_back(&holder, 1);
         }
     }
 
@@ -194,6 +212,16 @@ impl Plan {
                 let refusal = (endpoint.places.count_call(holder, &endpoint.limits, now)).err()?;
                 self.effects.clear();
                 turn.reply.decide(Some(refusal.reply(id.as_ref())));
+            }
+            Effect::Admit(id) => {
+                let (quota, holder) = (&mut endpoint.places.record_requests, &link?.caller.holder);
+                if quota.has_room(holder, 1, RECORD_REQUESTS) {
+                    quota.take(self.holder.insert(holder.clone()), 1);
+                } else {
+                    self.effects.clear();
+                    turn.reply
+                        .decide(Some(Refusal::Busy(RECORD_REQUESTS).reply(id.as_ref())));
+                }
             }
             Effect::CountRecord(written) => {
                 let survey = endpoint.records.count(*written, self.record_bytes);

@@ -54,6 +54,11 @@ pub(super) fn owner(subject: &str) -> String {
     BASE64.encode(Sha256::digest(subject))
 }
 
+/// Names the holder of a record in the store: a user, or else a peer.
+pub(super) fn holder_name(caller: &Caller) -> Option<String> {
+    caller.subject().map(owner).or_else(|| caller.peer_tag())
+}
+
 /// Finds the tasks and session records of one user, so that a host can erase them.
 ///
 /// Page through each of its [`scans`](Self::scans), and delete the entries that it

@@ -110,6 +110,18 @@ impl Caller {
         &self.holder
     }
 
+    /// Stands for an anonymous caller's peer in a record. Its 20 bits tell a flood from the other
+    /// peers, and are too few to give an address away.
+    pub(crate) fn peer_tag(&self) -> Option<String> {
+        let digest = Sha256::digest(self.holder.peer_name()?);
+        Some(format!(
+            "{:02x}{:02x}{:x}",
+            digest[0],
+            digest[1],
+            digest[2] >> 4
+        ))
+    }
+
     pub(crate) fn is_limited_by_scopes(&self) -> bool {
         !matches!(self.access, Access::Unrestricted)
     }

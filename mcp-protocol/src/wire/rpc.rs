@@ -19,7 +19,8 @@ impl Id {
     /// The text of `value` must be part of `body`.
     pub(crate) fn read(value: Node<'_>, body: &Bytes) -> Option<Self> {
         let is_id = match value.kind() {
-            Kind::String | Kind::EscapedString => true,
+            Kind::String => true,
+            Kind::EscapedString => value.text().is_some(),
             Kind::Number => !value.raw().bytes().any(|byte| b".eE".contains(&byte)),
             _ => false,
         };

@@ -233,3 +233,13 @@ fn only_the_first_revision_has_batches() {
         );
     }
 }
+
+#[test]
+fn an_id_with_a_broken_escape_is_not_repeated() {
+    for id in [r#""\uZZ""#, r#""\ud83d""#] {
+        let got = legacy()
+            .post(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#))
+            .got();
+        assert_eq!((got.error(), got.json().get("id")), ((400, -32700), None));
+    }
+}

@@ -84,6 +84,79 @@ fn replies_that_wait_for_the_rest_of_a_batch_count_as_call_bytes() {
 }
 
 #[test]
+fn a_batch_cannot_hold_more_than_call_bytes_and_so_shut_out_the_others() {
+    let pair = Pair::new(catalog()).limited(|limits| limits.call_bytes = 100_000);
+    let greedy = at_address(&pair, 1).speaking("2025-03-26");
+    let mut host = greedy.post(batch_of(5)).started();
+    for handler in 0..4 {
+        host.finish(handler, Outcome::Tool(ToolResult::text("x".repeat(90_000))));
+    }
+    at_address(&pair, 2)
+        .call("open", padded(50_000))
+        .to(&mut host);
+    assert_eq!(host.handlers().len(), 6);
+    host.finish(4, done());
+    let replies = host.got(0).json();
+    assert!(replies[0]["result"].is_object() && replies[4]["result"].is_object());
+    assert_eq!(replies[3]["id"], 3);
+    assert!(
+        replies[3]["error"]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("the call ran")
+    );
+}
+
+#[test]
+fn abandoned_requests_for_records_are_counted_until_the_store_has_answered() {
+    let pair = Pair::new(catalog());
+    let [greedy, modest] = [1, 2].map(|last| at_address(&pair, last).speaking(LEGACY[0]));
+    let set_level = |pair: &Pair, host: &mut Host| {
+        pair.request("logging/setLevel", json!({ "level": "info" }))
+            .to(host)
+    };
+    let mut host = pair.restarted();
+    host.health = Health::Slow;
+    for _ in 0..1_024 {
+        let connection = set_level(&greedy, &mut host);
+        host.disconnect(connection);
+    }
+    let [refused, waiting] = [&greedy, &modest].map(|pair| set_level(pair, &mut host));
+    assert_eq!(host.got(refused).status, 503);
+    assert!(!host.is_done(waiting));
+}
+
+#[test]
+fn after_a_restart_a_peer_who_floods_still_loses_only_their_own_records() {
+    let pair = Pair::new(catalog()).limited(|limits| limits.session_records = 6);
+    let mut host = pair.restarted();
+    let ended = [1, 2, 3, 4].map(|last| leave_record(&at_address(&pair, last), &mut host));
+    for _ in 0..5 {
+        host = host.restarted();
+        leave_record(&at_address(&pair, 9), &mut host);
+    }
+    for session in ended {
+        assert_eq!(session.request("ping", json!({})).at(&mut host).status, 404);
+    }
+}
+
+#[test]
+fn expired_session_records_are_no_longer_counted() {
+    let pair = Pair::new(catalog())
+        .limited(|limits| (limits.session_records, limits.session_lifetime) = (3, seconds(300)));
+    let mut host = pair.restarted();
+    for last in 1..=3 {
+        leave_record(&at_address(&pair, last), &mut host);
+    }
+    host.advance(seconds(310));
+    for _ in 0..3 {
+        leave_record(&at_address(&pair, 9), &mut host);
+    }
+    // Nothing was evicted. The store removes the expired ones by itself.
+    assert_eq!(keys(&host, &Scan::new("session/", 9)).len(), 6);
+}
+
+#[test]
 fn streams_that_are_held_for_resumption_displace_only_their_own_holders() {
     let pair = Pair::new(catalog()).limited(|limits| limits.resume_bytes = 5_000);
     let [modest, greedy] = [1, 2].map(|last| at_address(&pair, last).speaking(LEGACY[0]));

@@ -27,7 +27,9 @@ pub(crate) struct SessionId(pub(crate) [u8; 16]);
 impl SessionId {
     /// The id of a new session. A user's id shows whose it is: it begins with three zero bytes and
     /// seven of a digest of the user. So the records of one user's sessions lie together in the store.
-    pub(crate) fn new(random: [u8; 16], caller: &Caller) -> Self {
+    /// No other id begins with a zero.
+    pub(crate) fn new(mut random: [u8; 16], caller: &Caller) -> Self {
+        random[0] |= 0x80;
         (caller.subject()).map_or(Self(random), |subject| Self::of_user(random, subject))
     }
 

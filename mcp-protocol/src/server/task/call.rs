@@ -23,6 +23,7 @@ impl Exchange {
                 id: hex(&id),
                 audience: call.caller.audience.to_string(),
                 subject: call.caller.subject().map(str::to_owned),
+                peer: call.caller.peer_tag(),
                 scope: call.entry().scope.clone(),
                 created_at: now,
                 updated_at: now,

@@ -37,6 +37,9 @@ pub(crate) struct Task {
     id: String,
     audience: String,
     subject: Option<String>,
+    /// Stands for the peer of an anonymous caller, against whom the record is counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) peer: Option<String>,
     scope: Option<String>,
     created_at: Timestamp,
     updated_at: Timestamp,
