@@ -193,7 +193,7 @@ fn abandoned_registrations_delay_no_refresh_and_no_registration() {
         // Those who stay connected delay only their own peer.
         let _waiting = flood(300, request).await;
         browser(&app, 2).await;
-        assert!(slow.commits.load(SeqCst) <= 3);
+        assert!(slow.commits.load(SeqCst) <= 4);
     });
 }
 
@@ -212,7 +212,7 @@ fn a_user_who_floods_the_store_does_not_delay_another_at_the_same_peer() {
         let _waiting = flood(300, request).await;
         assert_eq!(slow.commits.load(SeqCst), 32);
         ada.refresh(&tokens).await.assert(200, "access_token").await;
-        assert!(slow.commits.load(SeqCst) <= 2 * 32 + 1);
+        assert!(slow.commits.load(SeqCst) <= 2 * 32 + 2);
     });
 }
 

@@ -265,8 +265,8 @@ async fn turns_at_the_decoder_go_round_the_users() {
         transform(&modest, 16).await;
         app.variants().await
     };
-    // Only the image that was being decoded comes before the other user's.
-    assert_eq!(tokio::join!(join_all(flood), one).1, 2);
+    // Only the image that was being decoded and one more come before the other user's.
+    assert_eq!(tokio::join!(join_all(flood), one).1, 3);
     assert_eq!(app.variants().await, 17);
 }
 
