@@ -61,8 +61,8 @@ async function instructions(t, isProtected) {
 
 // Each budget is about a tenth over the count, which leaves room for another compiler or C library.
 for (const [name, isProtected, budget] of [
-  ["a public `add`", false, 60_000],
-  ["an `add` with a bearer check on SQLite", true, 100_000],
+  ["a public `add`", false, 58_000],
+  ["an `add` with a bearer check on SQLite", true, 86_000],
 ]) {
   test(`${name} stays within its instructions`, async (t) => {
     const count = await instructions(t, isProtected);
