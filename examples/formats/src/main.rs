@@ -22,6 +22,11 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result {
+    // The testing client panics at a wrong reply, and that is a failed check like any other.
+    std::panic::set_hook(Box::new(|failure| {
+        eprintln!("{failure}");
+        std::process::exit(1);
+    }));
     match Command::parse() {
         Command::Write {
             folder,
