@@ -39,7 +39,7 @@ impl Services {
             let mut expected = [Vec::new(), Vec::new()];
             for case in [Case::Add, Case::List] {
                 services.exchange(server, case.request()).await?;
-                expected[case as usize] = case.verify(&services.body.concat())?;
+                expected[usize::from(case == Case::List)] = case.verify(&services.body.concat())?;
             }
             services.expected.push(expected);
         }
@@ -56,12 +56,10 @@ impl Services {
         let start = Instant::now();
         self.exchange(server, request).await?;
         let took = start.elapsed();
-        let rest = self
-            .body
-            .iter()
-            .try_fold(&self.expected[server][case as usize][..], |rest, chunk| {
-                rest.strip_prefix(&chunk[..])
-            });
+        let rest = self.body.iter().try_fold(
+            &self.expected[server][usize::from(case == Case::List)][..],
+            |rest, chunk| rest.strip_prefix(&chunk[..]),
+        );
         if rest != Some(&[]) {
             case.verify(&self.body.concat())?;
         }
