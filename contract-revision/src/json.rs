@@ -64,16 +64,35 @@ fn from_double(double: f64) -> Option<Number> {
         .or_else(|| Number::from_f64(double))
 }
 
-/// Returns text that is the same for two settled values only if they are equal. This is much
-/// cheaper than [`canonical`], and it distinguishes integers that round to the same `f64`.
+/// Returns text that is the same for two settled values only if they are equal. Unlike
+/// [`canonical`], it distinguishes integers that round to the same `f64`.
 pub(crate) fn identity(value: &Value) -> String {
     value.to_string()
 }
 
 /// The RFC 8785 form of a settled value.
 pub(crate) fn canonical(value: &Value) -> String {
+    let text = match is_written_canonically(value) {
+        true => serde_json::to_string(value),
+        false => serde_json_canonicalizer::to_string(value),
+    };
     // This fails only for a number outside the range of `f64`, which `settle` has already rejected.
-    serde_json_canonicalizer::to_string(value).unwrap_or_else(|_| value.to_string())
+    text.unwrap_or_else(|_| value.to_string())
+}
+
+/// Whether `serde_json`, which is many times faster than the canonicalizer, writes the same text.
+/// They differ only in how they write numbers as doubles, and how they sort keys outside ASCII.
+fn is_written_canonically(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.as_i64().is_some_and(|n| n.unsigned_abs() <= 1 << 53),
+        Value::Array(items) => items.iter().all(is_written_canonically),
+        Value::Object(members) => {
+            members.keys().is_sorted()
+                && members.keys().all(|key| key.is_ascii())
+                && members.values().all(is_written_canonically)
+        }
+        _ => true,
+    }
 }
 
 /// The SHA-256 of `text`, as 64 hex digits.
@@ -105,4 +124,23 @@ pub(crate) fn names<'a>(a: &'a Value, b: &'a Value) -> BTreeSet<&'a str> {
 pub(crate) fn sorted(mut document: Value) -> Value {
     document.sort_all_objects();
     document
+}
+
+#[test]
+fn both_writers_give_the_canonical_form() {
+    use serde_json::json;
+
+    let characters = ('\0'..='\u{80}').chain(['\u{2028}', '\u{fb33}', '\u{1f600}']);
+    let texts = Vec::from_iter(characters.map(String::from));
+    let mut values = vec![json!(texts), json!([null, true, 0.5, 1e21, u64::MAX])];
+    for number in [0, 1 << 53, (1 << 53) + 1, i64::MAX] {
+        values.extend([json!(number), json!({ "a": [-number] })]);
+    }
+    for (a, b) in texts.iter().flat_map(|a| texts.iter().map(move |b| (a, b))) {
+        values.push(json!({ a: 1, b: 2, a.clone() + b: 3 }));
+    }
+    for value in values {
+        let expected = serde_json_canonicalizer::to_string(&value).unwrap();
+        assert_eq!(canonical(&value), expected);
+    }
 }
