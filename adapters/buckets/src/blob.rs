@@ -153,13 +153,19 @@ impl Stores {
         }
     }
 
-    /// Collects up to `limit` loose blobs whose deadline has passed, oldest first, and returns how
-    /// many it found.
+    /// Collects up to `limit` of the 100 oldest loose blobs whose deadline has passed, and returns
+    /// how many it found.
     pub(crate) async fn sweep(&self, limit: usize) -> Result<usize, BucketError> {
-        let scan = Scan::new(format!("{}bucket-loose/", self.prefix()), limit);
+        let scan = Scan::new(format!("{}bucket-loose/", self.prefix()), 100);
         let later = self.loose_key(self.now.saturating_add(1), "");
         let mut due = self.records().scan(&scan).await?;
         due.retain(|entry| entry.key < later);
+        if due.len() > limit {
+            // Start at a random one, or a few that can never be deleted would block the rest.
+            let start = usize::from(u16::from_le_bytes(self.services.random())) % due.len();
+            due.rotate_left(start);
+            due.truncate(limit);
+        }
         self.collect_all(due.iter().map(|entry| &entry.key).collect())
             .await?;
         Ok(due.len())

@@ -83,11 +83,11 @@ async fn a_folder_that_cannot_be_written_fails_the_call_and_keeps_the_old_object
 }
 
 #[tokio::test]
-async fn a_blob_that_cannot_be_deleted_does_not_keep_the_others() {
+async fn blobs_that_cannot_be_deleted_do_not_keep_the_others() {
     let folder = tempfile::tempdir().unwrap();
     let blobs = Arc::new(LocalFileSystem::new_with_prefix(&folder).unwrap());
     let app = App::with(blobs, |buckets| buckets.bucket(Bucket::new("files")));
-    for key in ["a", "b"] {
+    for key in ["a", "b", "c", "d", "e", "f"] {
         app.call("put", note(key, "text")).await.unwrap();
     }
     let within = |path: PathBuf| {
@@ -98,11 +98,22 @@ async fn a_blob_that_cannot_be_deleted_does_not_keep_the_others() {
     let mut files = Vec::from_iter(within(folder.path().into()).flat_map(within));
     files.sort();
 
-    // The first blob to be swept becomes a folder, which cannot be removed as a file.
-    std::fs::remove_file(&files[0]).unwrap();
-    std::fs::create_dir(&files[0]).unwrap();
+    // The first five blobs to be swept become folders, which cannot be removed as files.
+    for file in &files[..5] {
+        std::fs::remove_file(file).unwrap();
+        std::fs::create_dir(file).unwrap();
+    }
     let erased = app.buckets.erase(app.backend.services(), ADA).await;
-    assert!(erased.is_err() && !files[1].exists());
+    assert!(erased.is_err() && !files[5].exists());
+
+    // The fifth can be deleted again. Later writes reach it, though each sweeps only four blobs.
+    std::fs::remove_dir(&files[4]).unwrap();
+    std::fs::write(&files[4], "text").unwrap();
+    let put = Put::new("later", "text/plain");
+    for _ in 0..20 {
+        app.space("bob").put(&put, "text").await.unwrap();
+    }
+    assert!(!files[4].exists());
 }
 
 #[tokio::test]
