@@ -82,24 +82,31 @@ fn faults(tool: &ListedTool) -> impl Iterator<Item = (Code, String)> {
 
 /// Collects the strings without `maxLength` and the arrays without `maxItems`.
 fn find_unbounded(at: &str, schema: &Value, found: &mut Vec<String>) {
-    let has = |keywords: &[&str]| keywords.iter().any(|k| schema.get(k).is_some());
+    // A value must fit every branch of `allOf`, so a limit in any of them is enough.
+    let (mut parts, mut unread) = (Vec::new(), vec![schema]);
+    while let Some(part) = unread.pop() {
+        parts.push(part);
+        unread.extend(part["allOf"].as_array().into_iter().flatten());
+    }
+    let values = |keyword| parts.iter().filter_map(move |part| part.get(keyword));
+    let has = |keywords: &[&'static str]| keywords.iter().any(|k| values(*k).next().is_some());
     if has(&["enum", "const"]) {
         return;
     }
-    let admits = |name: &str| match &schema["type"] {
-        Value::Array(types) => types.iter().any(|of| of == name),
-        of => of == name,
+    let admits = |name: &str| {
+        values("type").any(|of| match of {
+            Value::Array(types) => types.iter().any(|of| of == name),
+            of => of == name,
+        })
     };
-    let fixed_form = matches!(
-        schema["format"].as_str(),
-        Some("uuid" | "date" | "date-time" | "time")
-    );
+    let fixed_form = values("format")
+        .any(|of| matches!(of.as_str(), Some("uuid" | "date" | "date-time" | "time")));
     if admits("string") && !has(&["maxLength"]) && !fixed_form
         || admits("array") && !has(&["maxItems"])
     {
         found.push(format!("{at:?}"));
     }
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
+    for (keyword, value) in parts.iter().filter_map(|part| part.as_object()).flatten() {
         match (keyword.as_str(), value) {
             ("properties" | "$defs" | "definitions", Value::Object(members)) => {
                 for (name, member) in members {

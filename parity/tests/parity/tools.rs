@@ -81,12 +81,15 @@ fn a_review_finds_each_kind_of_fault() {
     }
     let schema = json!({"properties": {
         "colour": {"type": "string", "enum": ["red"]},
+        "limited": {"allOf": [{"type": "string"}, {"allOf": [{"maxLength": 9}]}]},
+        "merged": {"allOf": [{"properties": {"a": {"allOf": [{"type": "string"}]}}}]},
         "note": {"anyOf": [{"type": ["string", "null"]}]},
         "tags": {"type": "array", "maxItems": 3, "items": {"type": "string"}},
     }});
     let message = &review("inputSchema", schema)[0].message;
     assert!(
-        message.ends_with(r#"length of "arguments.note", "arguments.tags[]""#),
+        message
+            .ends_with(r#"length of "arguments.merged.a", "arguments.note", "arguments.tags[]""#),
         "{message}"
     );
 }
