@@ -111,7 +111,10 @@ pub(super) fn read(
 
 fn read_one(text: &Bytes, message: Node<'_>) -> Result<Message, Error> {
     let id = message.get("id");
-    if let Some(result) = message.get("result").filter(|result| result.is_object()) {
+    if let result @ Some(_) = message
+        .get("result")
+        .filter(|result| result.kind() != Kind::Null)
+    {
         let reply = Reply::new(text, result)?;
         return Ok(Message::Response(id.and_then(number), Ok(reply)));
     }

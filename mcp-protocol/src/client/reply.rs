@@ -35,7 +35,9 @@ pub(super) enum ResultType {
 
 impl Reply {
     /// `result` must be a node parsed from `text`.
-    pub(super) fn new(text: &Bytes, result: Node<'_>) -> Result<Self, Error> {
+    pub(super) fn new(text: &Bytes, result: Option<Node<'_>>) -> Result<Self, Error> {
+        let result = result.filter(|result| result.is_object());
+        let result = result.ok_or_else(|| Error::Protocol("the result is not an object".into()))?;
         let kind = match result.get("resultType").and_then(Node::text).as_deref() {
             None | Some("complete") => ResultType::Complete,
             Some("input_required") => ResultType::InputRequired,

@@ -84,13 +84,7 @@ impl Task {
                     None => Status::Working,
                 }
             }
-            (Some("completed"), Some(result)) if result.is_object() => {
-                Status::Ended(Reply::new(reply.bytes(), result))
-            }
-            (Some("completed"), _) => {
-                let problem = "the completed task's `result` is not an object";
-                Status::Ended(Err(Error::Protocol(problem.into())))
-            }
+            (Some("completed"), result) => Status::Ended(Reply::new(reply.bytes(), result)),
             (Some("failed"), _) => Status::Ended(Err(Error::rpc(reply.parse_at("/error")?))),
             (Some("cancelled"), _) => {
                 Status::Ended(Err(Error::Interrupted("the task was cancelled".into())))
