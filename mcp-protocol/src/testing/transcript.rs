@@ -230,7 +230,9 @@ impl Sent {
         };
         let (id, params) = (message["id"].clone(), &message["params"]);
         let has_outcome = message.get("result").is_some() || !message["error"].is_null();
-        let has_method = message["method"].is_string() && (params.is_null() || params.is_object());
+        // The server reads `[]` as `{}`, because PHP writes an empty object that way.
+        let has_params = params.is_object() || params.as_array().is_some_and(Vec::is_empty);
+        let has_method = message["method"].is_string() && (params.is_null() || has_params);
         match message.get("id") {
             _ if message["jsonrpc"] != "2.0" => Self::Malformed(Some(id)),
             _ if message["method"].is_null() && has_outcome => Self::Quiet(id),

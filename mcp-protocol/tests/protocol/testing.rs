@@ -160,6 +160,18 @@ fn a_transcript_refuses_each_message_that_is_out_of_place() {
 }
 
 #[test]
+fn a_request_with_an_empty_array_for_params_may_get_a_result() {
+    let may_succeed = |params: &str| {
+        let request = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{params}}}"#);
+        let pong = br#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
+        Transcript::new(request.as_bytes())
+            .push_message(pong)
+            .is_ok()
+    };
+    assert_eq!(["[]", "[1]"].map(may_succeed), [true, false]);
+}
+
+#[test]
 fn a_response_that_is_badly_framed_or_missing_is_refused() {
     let request =
         Request::post("/").body(Bytes::from(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#));
