@@ -1,2 +1,2 @@
 #![no_main]
-libfuzzer_sys::fuzz_target!(|input: &[u8]| fuzz_checks::oauth::outside_tokens(input));
+fuzz_targets::target!(fuzz_checks::oauth::outside_tokens);

@@ -4,9 +4,18 @@
 pub mod backend;
 mod cache;
 pub mod documents;
+pub mod mutation;
 pub mod oauth;
 pub mod protocol;
 pub mod rotation;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
 
 /// Makes a test for each named target, which replays every file of `fuzz/corpus/TARGET`.
 #[macro_export]

@@ -1,9 +1,6 @@
 //! The app under test, and what must hold inside it.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    time::Duration,
-};
+use std::time::Duration;
 
 use mcp_backend::{
     Backend, Builder, Call, Change, Declare, Error, Failure, InputRequest, InputRequired, KeyRing,
@@ -20,6 +17,7 @@ use mcp_backend_buckets::{
 use serde_json::{Value, json};
 
 use super::{credential::Credential, world::World};
+use crate::hash;
 
 pub(super) const ORIGIN: &str = "https://app.example";
 const QUOTA: (u64, u64) = (6, 400);
@@ -40,12 +38,6 @@ impl Secrets {
     pub(super) fn of(self, user: &str) -> String {
         format!("{:016x}", hash((self.0, user)))
     }
-}
-
-pub(super) fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]

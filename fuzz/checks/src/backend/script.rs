@@ -29,10 +29,11 @@ use mcp_backend::{
 use serde_json::{Value, json};
 
 use super::{
-    app::{App, ORIGIN, Secrets, hash},
+    app::{App, ORIGIN, Secrets},
     credential::{Credential, ISSUED, USERS},
     world::World,
 };
+use crate::hash;
 
 const LINES: usize = 40;
 const LINKS: &str = "/__clank/buckets/";

@@ -92,6 +92,14 @@ impl World<'_> {
                     exchange.handle(Event::Answered(Some(json!({ "action": "accept" }))))
                 }
                 Action::Sleep(span) => self.now = self.now + span,
+                // The server takes the message, unless the script's next response is a challenge.
+                Action::Tell(_)
+                    if (self.responses.front()).is_some_and(|it| it.starts_with("401")) =>
+                {
+                    let head = self.respond().map(|response| response.into_parts().0);
+                    head.into_iter()
+                        .for_each(|head| exchange.handle(Event::Head(head)));
+                }
                 Action::Tell(_) | Action::Notify(_) | Action::Follow => {}
                 Action::Done(outcome) => return outcome,
             }
