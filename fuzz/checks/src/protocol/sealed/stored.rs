@@ -13,10 +13,12 @@ use crate::protocol::{
     setting::{client, run, send},
 };
 
-/// A record ends its session if it says so, and lets no stream follow what its caller cannot read.
+/// A record refuses its session if it has ended or belongs to another user, and lets no stream
+/// follow what its caller cannot read.
 pub(super) fn record(mut host: Host, text: &[u8]) {
     let mut client = client(&mut host, LEGACY);
     host.send(&client.request("logging/setLevel", json!({ "level": "info" })));
+    let real = read_json(&only_record(&host).record.value).unwrap();
     let Some(stored) = replace_record(&mut host, text) else {
         return;
     };
@@ -25,7 +27,11 @@ pub(super) fn record(mut host: Host, text: &[u8]) {
     if !host.errors.is_empty() {
         return assert_eq!(status, 503);
     }
-    assert_eq!(status, if stored["ended"] == true { 404 } else { 200 });
+    // An owner of up to five bytes is an anonymous peer, whose session anyone may continue.
+    let has_user = stored["owner"].as_str().is_some_and(|it| it.len() > 5);
+    let is_foreign = has_user && stored["owner"] != real["data"]["owner"];
+    let is_refused = is_foreign || stored["ended"] == true;
+    assert_eq!(status, if is_refused { 404 } else { 200 });
 
     let stream = host.send(&get(&client));
     host.read_all(stream);
