@@ -141,7 +141,11 @@ impl Oracle {
     pub fn check_list(&self, result: &Value, caller: &Caller) -> Result<(), Violation> {
         for (kind, _, member, key) in super::memory::LISTS {
             for listing in result[member].as_array().into_iter().flatten() {
-                self.allowed(kind, listing[key].as_str().unwrap_or_default(), caller)?;
+                let key = listing[key].as_str().unwrap_or_default();
+                // A skill's folder is no item of its own, so it is judged by a file inside it.
+                let folder = (listing["mimeType"] == "inode/directory").then(|| format!("{key}/"));
+                let file = folder.and_then(|at| self.0.iter().find(|it| it.key.starts_with(&at)));
+                self.allowed(kind, file.map_or(key, |file| &file.key), caller)?;
             }
         }
         Ok(())

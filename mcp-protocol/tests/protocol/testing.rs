@@ -201,6 +201,17 @@ fn a_response_that_is_badly_framed_or_missing_is_refused() {
 }
 
 #[test]
+fn the_oracle_accepts_a_folder_only_if_a_skill_has_a_file_in_it() {
+    let skill = mcp_protocol::Skill::new("---\nname: a\ndescription: b\n---\n").unwrap();
+    let oracle = Oracle::new(&sample::catalog().skill(skill.file("steps/1.md", ""))).unwrap();
+    let passes = |uri| {
+        let list = json!({ "resources": [{ "uri": uri, "mimeType": "inode/directory" }] });
+        oracle.check_list(&list, &user("ada", &[])).is_ok()
+    };
+    assert!(passes("skill://a/steps") && !passes("skill://a/step"));
+}
+
+#[test]
 fn the_oracle_catches_a_server_that_is_too_lax() {
     let oracle = Oracle::new(&sample::catalog()).unwrap();
     let open = |name| Tool::new(name, json!({ "type": "object" }));
