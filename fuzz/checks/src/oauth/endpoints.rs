@@ -73,6 +73,7 @@ impl Visit {
             ("$secret", &scene.desk.secret),
             ("$basic", &basic),
             ("$bobs", &scene.bobs.refresh),
+            ("$token", &scene.bobs.access),
         ];
         let mut visit = Self {
             host: scene.host(),
@@ -126,6 +127,10 @@ impl Visit {
         };
         assert!(reply.status() != 503, "{:?}", self.host.failures);
         inspect(&reply, &self.redirect_uris);
+        if reply.text().starts_with(r#"{"active":true"#) {
+            let is_own = reply.member("client_id") == SCENE.desk.id && self.is_desk(&said);
+            assert!(is_own && has_any(&said, &self.access_tokens), "{sent:?}");
+        }
         let writes = self.host.commits[commits..]
             .iter()
             .flat_map(|commit| &commit.writes);
@@ -146,18 +151,21 @@ impl Visit {
         self.learn(&reply, code);
     }
 
+    /// Whether a request has the secret of the confidential client.
+    fn is_desk(&self, said: &str) -> bool {
+        said.contains(&SCENE.desk.secret)
+            || said.contains(self.values["$basic"].trim_end_matches('='))
+    }
+
     /// Whether a request has the credentials for a write.
     fn may(&self, said: &str, write: &Write) -> bool {
-        let scene = &*SCENE;
         let (kind, id) = write.key()["oauth/".len()..].split_once('/').unwrap();
         let redeems = has_any(said, &self.codes);
         match (kind, self.grants.get(id)) {
             ("grant" | "chain", Some((user, client, credentials))) => {
                 let is_user =
                     said.contains(&format!("user={user}")) && has_any(said, &self.csrf_tokens);
-                let is_client = *client != scene.desk.id
-                    || said.contains(&scene.desk.secret)
-                    || said.contains(self.values["$basic"].trim_end_matches('='));
+                let is_client = *client != SCENE.desk.id || self.is_desk(said);
                 is_user || is_client && has_any(said, credentials)
             }
             ("grant" | "chain", None) => redeems,

@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use mcp_protocol::{
-    Timestamp,
+    Timestamp, ToolResult,
     client::{
         Action, Config, Error, Event, Exchange, Reply, Request, Session, Skill,
-        auth::{Answer, Authorization, Need, Step},
+        auth::{Answer, Authorization, Credentials, Need, Step},
         route,
     },
 };
 use serde_json::{Value, json};
 
-/// The input is a byte that picks the request, and then responses with a line of `~` between them.
-/// A response is a status, its headers, an empty line and a body.
+/// The input is a byte that picks the request and the grant type, and then responses with a line
+/// of `~` between them. A response is a status, its headers, an empty line and a body.
 pub fn mcp_client(input: &[u8]) {
     let Some((choice, script)) = input.split_first() else {
         return;
@@ -24,7 +24,13 @@ pub fn mcp_client(input: &[u8]) {
     let [whole, in_pieces] = [usize::MAX, 3].map(|piece| {
         let mut config = Config::new("fuzz", "1");
         config.capabilities = json!({ "elicitation": {}, "roots": {} });
-        config.authorization = Some(Authorization::browser().dpop());
+        let client = || Credentials::new("https://id.example", "c").secret("s");
+        config.authorization = Some(match choice / 3 % 4 {
+            0 => Authorization::browser().dpop(),
+            1 => Authorization::client_credentials(client()),
+            2 => Authorization::workload(client()),
+            _ => Authorization::enterprise(client(), client(), "https://id.example/exchange"),
+        });
         let mut session = Session::http(config, "https://app.example/mcp", [1; 32]).unwrap();
         let request = match choice % 3 {
             0 => Request::call_tool("save", &json!({ "a": 1 })).unwrap(),
@@ -34,6 +40,7 @@ pub fn mcp_client(input: &[u8]) {
         let mut world = World {
             responses: script.split("\n~\n").take(32).collect(),
             piece,
+            named_hosts: &["app.example", "id.example"][..if choice / 3 % 4 == 0 { 1 } else { 2 }],
             now: Timestamp::from_millis(0),
             may_have_run: false,
         };
@@ -50,7 +57,7 @@ const SKILL: &str = "skill://a/SKILL.md";
 
 fn read_in_every_way(reply: &Reply) {
     assert!(reply.parse::<Value>().unwrap().is_object());
-    drop(reply.value::<Value>());
+    drop((reply.value::<Value>(), reply.parse::<ToolResult>()));
     for tool in reply.clone().into_items::<Value>() {
         assert!(tool.parse().unwrap().is_object());
     }
@@ -65,6 +72,8 @@ fn read_in_every_way(reply: &Reply) {
 struct World<'a> {
     responses: VecDeque<&'a str>,
     piece: usize,
+    /// The hosts that the program has configured, which need not be public.
+    named_hosts: &'a [&'a str],
     now: Timestamp,
     /// Whether the last call got a response that neither refused it nor asked for input.
     may_have_run: bool,
@@ -134,7 +143,8 @@ impl World<'_> {
                 Step::Fetch(fetch) => {
                     let uri = fetch.request.uri();
                     assert_eq!(uri.scheme_str(), Some("https"));
-                    assert!(fetch.public_only || uri.authority().unwrap() == "app.example");
+                    let is_named = |host: &&str| uri.authority().unwrap() == *host;
+                    assert!(fetch.public_only || self.named_hosts.iter().any(is_named));
                     (self.respond()).map_or(Answer::Failed("reset".into()), Answer::Response)
                 }
                 Step::Listen(_) => Answer::RedirectUri("http://127.0.0.1/callback".into()),
@@ -145,7 +155,7 @@ impl World<'_> {
                         browse.url().split_once('?').unwrap().1
                     ))
                 }
-                Step::Assertion(_) => unreachable!("a browser needs none"),
+                Step::Assertion(_) => Answer::Assertion("a.b.c".into()),
                 Step::Save(_) => Answer::Saved,
                 Step::Done(grant) => return grant.map(|grant| session.set_grant(grant)),
             };

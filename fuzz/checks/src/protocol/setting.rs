@@ -14,7 +14,7 @@ use bytes::Bytes;
 use http::Request;
 use mcp_protocol::{
     Catalog, CatalogBuilder, Invocation, Outcome, Prompt, Resource, ResourceContents,
-    ResourceTemplate, Tool, Version,
+    ResourceTemplate, Skill, Tool, Version,
     http::Origins,
     testing::{Client, Host, Oracle, sample},
 };
@@ -23,8 +23,7 @@ use serde_json::{Value, json};
 const SECRETS: [&str; 3] = ["secret", "app://secret", "app://secrets/{id}"];
 
 /// With one revision, the two catalogs differ in nothing but the secret items.
-pub(super) static PUBLIC: LazyLock<Catalog> =
-    LazyLock::new(|| sample::catalog().revision("r").build().unwrap());
+pub(super) static PUBLIC: LazyLock<Catalog> = LazyLock::new(|| public().build().unwrap());
 pub(super) static FULL: LazyLock<Catalog> = LazyLock::new(|| full().build().unwrap());
 pub(super) static ORACLE: LazyLock<Oracle> = LazyLock::new(|| Oracle::new(&full()).unwrap());
 
@@ -42,10 +41,15 @@ static CLIENTS: LazyLock<[Client; Version::ALL.len()]> = LazyLock::new(|| {
     })
 });
 
+fn public() -> CatalogBuilder {
+    let skill = Skill::new("---\nname: review\ndescription: Review.\n---\n").unwrap();
+    let skill = skill.file("steps/first.md", "Begin.");
+    sample::catalog().revision("r").skill(skill)
+}
+
 fn full() -> CatalogBuilder {
     let [name, uri, template] = SECRETS;
-    sample::catalog()
-        .revision("r")
+    public()
         .tool(Tool::new(name, json!({ "type": "object", "required": ["a"] })).scope("write"))
         .prompt(Prompt::new(name))
         .resource(Resource::new(uri, name).fixed(ResourceContents::text(uri, name)))
