@@ -68,7 +68,8 @@ fn visible(contract: &Contract) -> String {
 }
 
 fn tool(name: &str, action: &Action) -> Value {
-    json::present(json!({
+    // Sorted members let `json::canonical` use its fast writer when `preserve_order` is on.
+    json::sorted(json::present(json!({
         "name": name,
         "path": action.path,
         "title": action.title,
@@ -81,5 +82,5 @@ fn tool(name: &str, action: &Action) -> Value {
         "unwrapped": action.has_unwrapped_schema().then_some(true),
         "app": action.view.as_ref().map(|view| view.to_json()),
         "members": action.members,
-    }))
+    })))
 }
